@@ -24,6 +24,7 @@ from timing import command, seconds
 
 from episodes.cards import all_cards
 from episodes.catalog import open_store
+from episodes.config import EpisodeShape
 from episodes.sampler import EpisodeSampler
 from episodes.splits import split_by_class
 
@@ -139,7 +140,7 @@ def tiered(scratch):
     )
     for data in (large, small):
         store = open_store(data)
-        sampler = EpisodeSampler(split_by_class(store)["train"], 5, 5, 15, seed=0)
+        sampler = EpisodeSampler(split_by_class(store)["train"], EpisodeShape(5, 5, 15), seed=0)
         indices = median(seconds(lambda step=step, sampler=sampler: sampler.draw([step])) for step in range(1000))
         episodes = sampler.draw(range(1000, 1200))
         jobs = [partial(store.take, rows) for rows in np.hstack([episodes.support, episodes.queries])]

@@ -18,9 +18,12 @@ def as_batch(images: np.ndarray, device: torch.device) -> Tensor:
     return torch.from_numpy(images).to(device).permute(0, 3, 1, 2).float()
 
 
-def augment(images: Tensor, amounts: Augment, mirror: bool, rng: np.random.Generator) -> Tensor:
-    """A random warp, a mirror image for half of them if `mirror`, random colour, RandAugment, then Cutout."""
-    images = _move(images, amounts, mirror, rng)
+def augment(images: Tensor, amounts: Augment, mirror: bool, rng: np.random.Generator, size: int = 0) -> Tensor:
+    """A random warp, a mirror image for half of them if `mirror`, random colour, RandAugment, then Cutout.
+
+    The result is `size` px, or by default as large as the images.
+    """
+    images = _move(images, amounts, mirror, rng, 0 if images.shape[2:] == (size, size) else size)
     if amounts.colour:
         for adjust in (brightness, contrast, saturation):
             factors = 1 + rng.uniform(-amounts.colour, amounts.colour, (len(images), 1, 1, 1))
@@ -32,11 +35,11 @@ def augment(images: Tensor, amounts: Augment, mirror: bool, rng: np.random.Gener
     return images
 
 
-def _move(images: Tensor, amounts: Augment, mirror: bool, rng: np.random.Generator) -> Tensor:
+def _move(images: Tensor, amounts: Augment, mirror: bool, rng: np.random.Generator, size: int) -> Tensor:
     def draw(amount: float) -> np.ndarray:
         return rng.uniform(-amount, amount, len(images))
 
-    deforms = amounts.rotate or amounts.zoom or amounts.shear or amounts.elastic
+    deforms = size or amounts.crop or amounts.rotate or amounts.zoom or amounts.shear or amounts.elastic
     if not (deforms or amounts.shift or mirror):
         return images
     angle, shear = np.radians(draw(amounts.rotate)), draw(amounts.shear)
@@ -48,7 +51,11 @@ def _move(images: Tensor, amounts: Augment, mirror: bool, rng: np.random.Generat
         [across * sin, down * (shear * sin + cos), 2 * draw(amounts.shift)],
     ]
     matrices = np.transpose(rows, (2, 0, 1))
+    if amounts.crop:
+        cut = rng.uniform(0, amounts.crop, len(images))
+        matrices[:, :, :2] *= 1 - cut[:, None, None]
+        matrices[:, :, 2] += np.stack([cut * draw(1), cut * draw(1)], 1)
     if amounts.elastic:
         matrices = np.dstack([matrices, 2 * rng.uniform(-amounts.elastic, amounts.elastic, (len(images), 2, KNOTS**2))])
     # A shift alone is the usual padded crop: by whole pixels, so that the image stays sharp.
-    return warp(images, matrices) if deforms else warp(images, matrices, "nearest", "reflection")
+    return warp(images, matrices, size=size) if deforms else warp(images, matrices, "nearest", "reflection")

@@ -10,12 +10,14 @@ from torch import Tensor
 KNOTS = 4  # along each side of an elastic warp
 
 
-def warp(images: Tensor, matrices: np.ndarray, mode: str = "bilinear", padding: str = "border") -> Tensor:
+def warp(
+    images: Tensor, matrices: np.ndarray, mode: str = "bilinear", padding: str = "border", size: int = 0
+) -> Tensor:
     """`matrices`, `[images, 2, 3]`, take a place `(x, y, 1)` in the output to the input. Images span -1 to 1.
 
-    `KNOTS²` more columns add a smooth displacement, with those values at the knots.
+    `KNOTS²` more columns add a smooth displacement, with those values at the knots. The output is `size` px, if given.
     """
-    height, width = images.shape[2:]
+    height, width = (size, size) if size else images.shape[2:]
     basis = _basis(height, width, images.device, images.dtype)[: matrices.shape[2]]
     grid = (torch.from_numpy(matrices).float().to(images) @ basis).mT.unflatten(1, (height, width))
     return F.grid_sample(images, grid, mode, padding, align_corners=False)

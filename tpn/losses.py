@@ -28,9 +28,14 @@ def entropy(logits: Tensor) -> Tensor:
     return -(log_p.exp() * log_p).sum(-1)
 
 
+def marginal(logits: Tensor) -> Tensor:
+    """The logits of `mean p`, `[..., classes]`."""
+    return logits.log_softmax(-1).logsumexp(-2)
+
+
 def marginal_entropy(logits: Tensor) -> Tensor:
     """`H(mean p)`: one value for all the images."""
-    return entropy(logits.log_softmax(-1).logsumexp(-2))
+    return entropy(marginal(logits))
 
 
 def tsallis_entropy(logits: Tensor, m: float) -> Tensor:

@@ -7,6 +7,7 @@ import torch
 from safetensors.torch import save_file
 
 from episodes.catalog import open_store
+from episodes.config import EpisodeShape
 from episodes.errors import InputError
 from episodes.sampler import EpisodeSampler
 from episodes.splits import split_by_class
@@ -14,31 +15,8 @@ from tests.helpers import error, pattern_images, save_arrays
 from tpn.fewshot import feature_cache
 from tpn.fewshot.config import EvalConfig
 from tpn.fewshot.evaluate import evaluate, new_classes
-from tpn.fewshot.features import Features
-from tpn.fewshot.heads.tpn import TPNHead
 from tpn.fewshot.scoring import embed, mean_and_interval
 from tpn.fewshot.trained import Trained, newest_run
-
-
-@pytest.mark.parametrize("distinct", [45, 3])
-def test_shuffling_the_queries_only_shuffles_the_scores(distinct):
-    """With three distinct images among 45, every node's neighbours are chosen among ties."""
-    nodes = Features(torch.randint(4, (distinct, 16)).double(), torch.ones(distinct).double())
-    support, queries = torch.randint(distinct, (4, 5)), torch.arange(160).view(4, 40) % distinct
-    labels, order = torch.arange(5).expand(4, 5), torch.randperm(40)
-    before, after = (
-        TPNHead(5)(nodes.take(support), labels, nodes.take(rows), 5) for rows in (queries, queries[:, order])
-    )
-    assert error(after, before[:, order]) < 1e-10
-
-
-def test_a_learned_alpha_gets_a_gradient_and_stays_under_one():
-    head = TPNHead(alpha=0.9, learn_alpha=True)
-    head.node_scores(Features(torch.randn(8, 4), torch.ones(8)), torch.arange(2), 2).sum().backward()
-    assert head.alpha.item() == pytest.approx(0.9)
-    assert head.alpha_logit.grad > 0
-    head.alpha_logit.data.fill_(100)
-    assert head.alpha < 1
 
 
 def test_the_result_is_that_of_running_each_episode_from_its_pixels(run, device, tmp_path):
@@ -47,12 +25,13 @@ def test_the_result_is_that_of_running_each_episode_from_its_pixels(run, device,
     np.savez(tmp_path / "hard.npz", images=images, labels=labels)
     result = evaluate(EvalConfig(run=str(run), data="hard.npz", episodes=30, seed=3), device)
     trained, store = Trained.load(run), open_store("hard.npz")
-    episodes = EpisodeSampler(new_classes(trained, store, "test")[1], 3, 2, 4, seed=3).draw(range(30))
+    episodes = EpisodeSampler(new_classes(trained, store, "test")[1], EpisodeShape(3, 2, 4), seed=3).draw(range(30))
     accuracies = []
-    for support, support_labels, queries, query_labels in zip(*episodes, strict=True):
+    for support, support_labels, _, queries, query_labels in zip(*episodes, strict=True):
         pixels = torch.from_numpy(images[np.r_[support, queries]]).permute(0, 3, 1, 2).double()
-        scores = trained.model.head.node_scores(trained.model.double()(pixels), torch.from_numpy(support_labels), 3)
-        accuracies.append(100 * np.mean(scores[6:].argmax(1).numpy() == query_labels))
+        known, unknown = trained.model.double()(pixels).split([6, 12])
+        scores = trained.model.head(known, torch.eye(3).double()[support_labels], unknown)
+        accuracies.append(100 * np.mean(scores.argmax(1).numpy() == query_labels))
     assert 34 < result.accuracy < 90
     assert result.accuracy == pytest.approx(np.mean(accuracies), abs=0.3)
 

@@ -45,7 +45,8 @@ def test_the_default_recipe_fits_itself_to_little_data(quick, tmp_path, size, ch
 @pytest.mark.parametrize("seed", range(6))
 def test_the_papers_model_starts_with_a_graph_that_carries_labels(seed):
     model = new_model(3, TrainConfig(seed=seed))
-    loss, scores = model.episode_loss(torch.rand(20, 3, 84, 84) * 255, torch.arange(20) % 5, support=5, way=5)
-    loss.backward()
-    assert scores[5:].min() > 0.01
+    support, queries = model(torch.rand(20, 3, 84, 84) * 255).split([5, 15])
+    scores = model.head(support, torch.eye(5), queries)
+    torch.nn.functional.cross_entropy(scores, torch.arange(15) % 5).backward()
+    assert scores.min() > 0.01
     assert model.encoder[0].conv.weight.grad.norm() > 1e-4

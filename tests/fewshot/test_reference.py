@@ -30,6 +30,11 @@ def section(reference, prefix):
     }
 
 
+def all_scores(model, nodes, reference):
+    support, queries = nodes.split([10, 30])
+    return model.head.trained_scores(support, torch.eye(5)[reference["labels"][:10]].to(nodes.vectors), queries)
+
+
 @pytest.fixture
 def reference(test_data):
     return dict(np.load(test_data / "tpn_reference.npz"))
@@ -44,9 +49,11 @@ def task(reference, dtype, device, tmp_path, monkeypatch):
     task.model.load_state_dict(section(reference, "weight/"))
     rows, labels = np.arange(40)[None], reference["labels"][None]
     monkeypatch.setattr(
-        task.sampler, "draw", lambda _: Episodes(rows[:, :10], labels[:, :10], rows[:, 10:], labels[:, 10:])
+        task.sampler,
+        "draw",
+        lambda _: Episodes(rows[:, :10], labels[:, :10], rows[:, :0], rows[:, 10:], labels[:, 10:]),
     )
-    task.model.register_forward_pre_hook(lambda _, inputs: inputs[0].to(dtype))
+    task.model.register_forward_pre_hook(lambda _, inputs: (inputs[0].to(dtype), *inputs[1:]))
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     return task.to(dtype)
 
@@ -57,10 +64,9 @@ def test_training_step(reference, task, dtype, values, gradients):
     task.model.register_forward_hook(lambda _, __, features: outputs.append(features))
     loss = task.train().loss(Step(0, 0))["loss"]
     loss.backward()
-    labels = torch.from_numpy(reference["labels"][:10]).to(loss.device)
     assert error(loss, reference["train/loss"][()]) < values
     assert error(outputs[0].sigma, reference["train/sigma"]) < values
-    assert error(task.model.head.node_scores(outputs[0], labels, 5), reference["train/scores"]) < values
+    assert error(all_scores(task.model, outputs[0], reference), reference["train/scores"]) < values
     for name, expected in section(reference, "after/").items():
         assert error(task.model.get_buffer(name), expected) < values, name
     for name, parameter in task.model.named_parameters():
@@ -72,13 +78,9 @@ def test_training_step(reference, task, dtype, values, gradients):
 
 @PRECISIONS
 def test_evaluation(reference, task, dtype, values, gradients):
-    features = embed(task.model.eval(), task.store, np.arange(40))
-    rows, labels = (
-        torch.as_tensor(part, device=features.sigma.device)[None] for part in (np.arange(40), reference["labels"])
-    )
-    scores = task.model.head(features.take(rows[:, :10]), labels[:, :10], features.take(rows[:, 10:]), 5)
+    features = embed(task.model.eval(), task.plan.store, np.arange(40))
     assert error(features.sigma, reference["eval/sigma"]) < values
-    assert error(scores[0], reference["eval/scores"][10:]) < values
+    assert error(all_scores(task.model, features, reference), reference["eval/scores"]) < values
     assert error(task.loss(Step(0, 0))["loss"], reference["eval/loss"][()]) < values
 
 
@@ -92,10 +94,7 @@ def test_the_authors_checkpoint_is_a_run(reference, zipped, capsys):
     torch.save(weights, "TPN_1000_model.t7", _use_new_zipfile_serialization=zipped)
     model = Trained.load("TPN_1000_model.t7").model
     nodes = model(torch.from_numpy(reference["images"]).permute(0, 3, 1, 2).float())
-    assert (
-        error(model.head.node_scores(nodes, torch.from_numpy(reference["labels"][:10]), 5), reference["eval/scores"])
-        < 1e-3
-    )
+    assert error(all_scores(model, nodes, reference), reference["eval/scores"]) < 1e-3
     torch.save(weights | {"alpha": torch.tensor([0.5])}, "learned.t7")
     assert Trained.load("learned.t7").model.head.alpha == 0.5
     assert "--data" in refusal(evaluate, capsys, "--run", "learned.t7")

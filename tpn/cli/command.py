@@ -33,6 +33,11 @@ def given_flags(parser: ArgumentParser, arguments: Sequence[str] | None) -> Sett
         raise InputError(f"{' '.join(str(error).split())}; see {parser.prog} --help.") from error
 
 
+def listed(flags: Settings, name: str) -> list[str]:
+    """Remove a flag whose values may be parted by spaces or by commas."""
+    return [value for values in flags.pop(name, []) for value in str(values).split(",") if value]
+
+
 def report(as_json: bool, figures: dict[str, Any], sentence: str) -> None:
     print(json.dumps(figures, default=os.fspath) if as_json else sentence)
 

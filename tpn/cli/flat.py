@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from episodes.errors import InputError
-from tpn.cli.command import command, given_flags, report
+from tpn.cli.command import command, given_flags, listed, report
 from tpn.cli.training import RunFlags, report_stop, take_run_flags, training, training_parser
 from tpn.flat.config import FlatConfig, method_names
 from tpn.recipes import Settings
@@ -18,8 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     flags = given_flags(parser, arguments)
     run = take_run_flags(flags)
     if "compare" in flags:
-        names = [name for names in flags.pop("compare") for name in names.split(",") if name]
-        _compare(names, flags.pop("seeds", 3), run, flags)
+        _compare(listed(flags, "compare"), flags.pop("seeds", 3), run, flags)
     elif "seeds" in flags:
         raise InputError("--seeds goes with --compare; a single run takes --seed.")
     else:

@@ -3,36 +3,30 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from episodes.config import Augment, check_range
+from episodes.config import Augment, EpisodeShape, check_range
 from episodes.errors import InputError
+from tpn.plugins import check_name, split_options
 from tpn.runner.config import Optimiser, RunConfig
 
 SMALLEST_SIZE, LARGEST_SIZE = 28, 512
 LARGEST_ALPHA = 0.9999  # beyond it, float32 cannot tell I − αS from a singular matrix
-MOST_NODES = 10_000  # in an episode's graph, which is dense
 MOST_EPISODES = 1_000_000
-
-
-def check_episode(settings: object) -> None:
-    check_range(settings, 2, names="way")
-    check_range(settings, 1, names="shot query")
-
-
-def check_nodes(way: int, shot: int, query: int) -> None:
-    if way * (shot + query) > MOST_NODES:
-        raise InputError(
-            f"An episode can have {MOST_NODES} images, not {way * (shot + query)}; lower --way, --shot or --query."
-        )
+HEADS = "tpn.fewshot.heads"
 
 
 @dataclass
 class ModelConfig:
-    """The graph and the propagation."""
+    """The encoder, the graph and the propagation."""
 
+    encoder: Literal["conv4", "resnet12"] = "conv4"
+    pooling: Literal["flat", "mean", "covariance"] = "flat"
+    """How the encoder's maps become one vector. `flat`, the paper's, keeps every number."""
+    head: Literal["tpn", "graph_kmeans"] = "tpn"
+    """The head that is trained, and that tpn-eval uses by default."""
     neighbours: int = 20
     """Edges that each node keeps, the one to itself among them."""
     alpha: float = 0.99
-    """How far labels spread."""
+    """How far propagation spreads."""
     learn_alpha: bool = False
     """Learn alpha, starting from that value."""
     bounded_sigma: bool = False
@@ -45,20 +39,33 @@ class ModelConfig:
 
 @dataclass
 class PhaseConfig:
+    task: Literal["episodes", "classifier"] = "episodes"
+    """`classifier` trains the encoder to tell all the training classes apart."""
     share: float = 1.0
     """Of the run's steps."""
-    way: int | None = None
-    """With `shot` and `query`, the training episodes, as far as the data allows. By default the run's."""
-    shot: int | None = None
-    query: int | None = None
-    orientations: Literal[1, 4, 8] = 1
-    """4 makes each quarter turn of a class another class; 8, their mirror images too."""
     augment: Augment = field(default_factory=Augment)
     optimiser: Optimiser = field(default_factory=Optimiser)
+    batch: int = 128
+    """For a classifier, like `scales`: the images in a step."""
+    scales: list[float] = field(default_factory=lambda: [1.0])
+    """The images' size as a share of the run's, for equal parts of the phase in turn."""
+    way: int | None = None
+    """For episodes, like all below. With `shot`, `query` and `imbalance`, their shape. By default the run's."""
+    shot: int | None = None
+    query: int | None = None
+    imbalance: float | None = None
+    orientations: Literal[1, 4, 8] = 1
+    """4 makes each quarter turn of a class another class; 8, their mirror images too."""
+    freeze_encoder: bool = False
+    """Train only the graph and the propagation."""
 
     def __post_init__(self) -> None:
-        check_episode(self)
+        check_range(self, 2, 100_000, names="way batch")
+        check_range(self, 1, names="shot query")
+        check_range(self, 0, names="imbalance")
         check_range(self, 0.001, names="share")
+        if not (self.scales and all(0 < scale <= 1 for scale in self.scales)):
+            raise InputError(f"scales must be a list of shares up to 1, such as [0.5, 1], not {self.scales}.")
 
 
 @dataclass
@@ -73,6 +80,16 @@ class TrainConfig(RunConfig):
     """Labelled images of each class."""
     query: int = 15
     """Images to classify, of each class."""
+    train_shot: int | None = None
+    """The shot of the training episodes alone, as in the paper's higher-shot models."""
+    imbalance: float | None = None
+    """Share out the queries by a Dirichlet draw with this parameter, such as 2."""
+    labelled: float = 1.0
+    """Use the labels of only this share of each class, such as 0.4."""
+    unlabelled: int = 0
+    """Unlabelled images of each class in an episode. Each query is then classified alone."""
+    distractors: int = 0
+    """Further classes that add as many unlabelled images."""
     validation_episodes: int = 600
     """Episodes in each validation."""
     model: ModelConfig = field(default_factory=ModelConfig)
@@ -81,12 +98,20 @@ class TrainConfig(RunConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_episode(self)
-        check_nodes(self.way, self.shot, self.query)
+        _ = self.shape  # which checks its parts
+        check_range(self, 1, names="train_shot")
         check_range(self, 2, MOST_EPISODES, names="validation_episodes")
         check_range(self, SMALLEST_SIZE, LARGEST_SIZE, names="size")
         if not self.phases:
             raise InputError("phases is empty; give at least one.")
+        if self.model.pooling == "flat" and any(min(phase.scales) < 1 for phase in self.phases):
+            raise InputError("With flat pooling the images cannot change size; choose another, or remove scales.")
+
+    @property
+    def shape(self) -> EpisodeShape:
+        return EpisodeShape(
+            self.way, self.shot, self.query, self.imbalance, self.unlabelled, self.distractors, self.labelled
+        )
 
 
 @dataclass
@@ -99,18 +124,37 @@ class EvalConfig:
     """By default the run's. Other data is converted to the run's size and channels."""
     split: Literal["val", "test"] = "test"
     """The classes to use. Other data that has no class split is used whole."""
+    heads: list[str] = field(default_factory=list)
+    """Each a name or a .py file, with any `:option=value`. By default the run's own."""
     way: int | None = None
-    """Classes in an episode. By default the run's, like shot and query."""
-    shot: int | None = None
-    """Labelled images of each class."""
+    """Classes in an episode. By default the run's, like shot, query and labelled."""
+    shots: list[int] = field(default_factory=list)
     query: int | None = None
     """Images to classify, of each class."""
+    imbalance: float | None = None
+    """Share out the queries by a Dirichlet draw with this parameter, such as 2. With 0, one class has them all."""
+    labelled: float | None = None
+    """Take support and queries from this share of each class, and unlabelled images from the rest."""
+    unlabelled: int = 0
+    """Unlabelled images of each class in an episode. Each query is then classified alone."""
+    distractors: int = 0
+    """Further classes that add as many unlabelled images."""
     episodes: int = 600
     """Episodes to average over."""
     seed: int = 0
-    """The same seed gives every model the same episodes."""
+    """The same seed gives every model and head the same episodes."""
 
     def __post_init__(self) -> None:
-        check_episode(self)
+        for head in self.heads:
+            check_name(split_options(head)[0], HEADS, "head")
+        for shot in self.shots or [1]:
+            self.shape(EpisodeShape(2, 1, 1), shot)  # which checks what was given
         check_range(self, 1, MOST_EPISODES, names="episodes")
         check_range(self, 0, names="seed")
+
+    def shape(self, own: EpisodeShape, shot: int) -> EpisodeShape:
+        """With the run's `own` for what was not given."""
+        way = own.way if self.way is None else self.way
+        query = own.query if self.query is None else self.query
+        labelled = own.labelled if self.labelled is None else self.labelled
+        return EpisodeShape(way, shot, query, self.imbalance, self.unlabelled, self.distractors, labelled)

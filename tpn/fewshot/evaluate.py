@@ -2,59 +2,102 @@
 
 import logging
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
+import numpy as np
+
 from episodes.catalog import open_store
+from episodes.config import EpisodeShape
 from episodes.errors import InputError
+from episodes.files import replacing
 from episodes.sampler import EpisodeSampler
 from episodes.splits import Pool, all_classes, has_class_split, split_by_class, with_benchmark_turns
 from episodes.store import Store
-from tpn.fewshot.config import EvalConfig, check_nodes
+from tpn.fewshot.config import EvalConfig
 from tpn.fewshot.feature_cache import cached_features
+from tpn.fewshot.head import Head, load_head
+from tpn.fewshot.model import TPN
+from tpn.fewshot.report import Score, draw_shots, table
 from tpn.fewshot.scoring import episode_accuracies, mean_and_interval, used_rows
 from tpn.fewshot.trained import Trained, newest_run
+from tpn.plugins import split_options
 from tpn.runner.device import pick_device
 
 log = logging.getLogger(__name__)
+
+SPLITS = 10  # of each class into labelled and unlabelled images
+TABLE, FIGURE = "heads.md", "heads.png"
 
 
 @dataclass(frozen=True)
 class Result:
     accuracy: float
-    """In percent, like `ci95`, the half-width of its 95% interval."""
+    """Of the first head at the first shot. In percent, like `ci95`, the half-width of its 95% interval."""
     ci95: float
     episodes: int
-    way: int
-    shot: int
-    query: int
+    shape: EpisodeShape
     classes: int
     """That the episodes were drawn from."""
     seen_classes: list[str]
     """Those that were left out, because the run trained or was validated on them."""
     data: str
     run: str
+    scores: list[Score]
+    """Of every head at every shot."""
+
+    def save(self, folder: Path) -> None:
+        """Write the table and the figure."""
+        with replacing(folder / TABLE) as partial:
+            partial.write_text(f"{self.description}.\n\n{table(self.scores)}\n", "utf-8")
+        draw_shots(self.scores, f"{self.data}, {self.shape.way}-way", folder / FIGURE)
+
+    @property
+    def description(self) -> str:
+        shape, shots = self.shape, "/".join(dict.fromkeys(str(score.shot) for score in self.scores))
+        parts = [f"{self.episodes} {shape.way}-way {shots}-shot episodes of {self.data}"]
+        parts += [f"imbalance {shape.imbalance or 0:g}"] * (shape.imbalance is not None)
+        parts += [f"{shape.unlabelled} unlabelled images a class"] * bool(shape.unlabelled)
+        parts += [f"{shape.distractors} distractors"] * bool(shape.distractors)
+        parts += [f"without {len(self.seen_classes)} classes that the run has seen"] * bool(self.seen_classes)
+        return ", ".join(parts)
 
 
 def evaluate(config: EvalConfig, device: str | None = None) -> Result:
     chosen = pick_device(device)
     run = config.run or str(newest_run())
     trained = Trained.load(run)
-    own = trained.config
-    way, shot, query = config.way or own.way, config.shot or own.shot, config.query or own.query
-    check_nodes(way, shot, query)
+    own, model = trained.config, trained.model.to(chosen)
+    shapes = [config.shape(own.shape, shot) for shot in dict.fromkeys(config.shots or [own.shot])]
+    heads = {text: choose_head(model, text).to(chosen).eval() for text in config.heads or [own.model.head]}
     if not (config.data or own.data):
         raise InputError(f"{run} does not say what data it is for; name that with --data.")
     if not config.data and Path(own.data).is_absolute() and not Path(own.data).exists():
         raise InputError(f"The run's data is no longer at {own.data}; say where it is with --data.")
     store = open_store(config.data or own.data, own.size, trained.channels)
     store, pool, left_out = new_classes(trained, store, config.split)
-    sampler = EpisodeSampler(pool, way, shot, query, config.seed)
-    log.info("Scoring on %d classes: %s.", len(sampler.classes), pool.title)
-    episodes = sampler.draw(range(config.episodes))
-    model = trained.model.to(chosen)
-    rows, features = cached_features(model, store, pool.rows, used_rows(episodes))
-    accuracy, ci95 = mean_and_interval(episode_accuracies(model.head, features, rows, episodes))
-    return Result(accuracy, ci95, config.episodes, way, shot, query, len(sampler.classes), left_out, store.name, run)
+    samplers = [EpisodeSampler(pool, shape, config.seed, SPLITS) for shape in shapes]
+    classes = len(samplers[0].classes)
+    log.info("Scoring on %d classes: %s.", classes, pool.title)
+    drawn = [sampler.draw(range(config.episodes)) for sampler in samplers]
+    rows, features = cached_features(model, store, pool.rows, reduce(np.union1d, map(used_rows, drawn)))
+    scores = []
+    for shape, episodes in zip(shapes, drawn, strict=True):
+        accuracies = episode_accuracies(list(heads.values()), features, rows, episodes)
+        scores += [
+            Score(name, head.kind, shape.shot, *mean_and_interval(each), *mean_and_interval(each - accuracies[0]))
+            for (name, head), each in zip(heads.items(), accuracies, strict=True)
+        ]
+    first = scores[0]
+    return Result(first.accuracy, first.ci95, config.episodes, shapes[0], classes, left_out, store.name, run, scores)
+
+
+def choose_head(model: TPN, text: str) -> Head:
+    """From `NAME:option=value`. The model's own head keeps what it was set to and has learned."""
+    name, options = split_options(text)
+    if name == model.config.head:
+        options = {"neighbours": model.config.neighbours, "alpha": model.head.learned_alpha} | options
+    return load_head(name, options)
 
 
 def new_classes(trained: Trained, store: Store, split: str) -> tuple[Store, Pool, list[str]]:

@@ -19,7 +19,8 @@ def cached_features(model: TPN, store: Store, pool: np.ndarray, used: np.ndarray
     """Sorted rows of the store, and their features: all of `pool`, or only the `used` part if that is much less."""
     pool = np.sort(pool)
     weights = [tensor.cpu().numpy().tobytes() for tensor in model.state_dict().values()]
-    key = digest(__version__, device_of(model).type, store.hashes[pool].tobytes(), pool.tobytes(), *weights)
+    images = store.hashes[pool].tobytes(), pool.tobytes()
+    key = digest(__version__, device_of(model).type, model.config, *images, *weights)
     path = cache_folder() / "features" / f"{key}.safetensors"
     if path.exists():
         return pool, Features(**load_file(path, str(device_of(model))))

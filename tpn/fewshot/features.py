@@ -19,6 +19,10 @@ class Features:
         vectors, sigma = (part.index_select(0, rows.flatten()) for part in (self.vectors, self.sigma))
         return Features(vectors.unflatten(0, rows.shape), sigma.unflatten(0, rows.shape))
 
+    def split(self, counts: int | list[int]) -> list["Features"]:
+        """Along the images."""
+        return list(map(Features, self.vectors.split(counts, -2), self.sigma.split(counts, -1)))
+
     @staticmethod
     def join(parts: Sequence["Features"]) -> "Features":
         """Along the images."""

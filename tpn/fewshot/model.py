@@ -1,16 +1,22 @@
 """The Transductive Propagation Network."""
 
+from typing import cast
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tpn.fewshot.config import ModelConfig
 from tpn.fewshot.features import Features
-from tpn.fewshot.heads.tpn import TPNHead
-from tpn.nets.conv4 import WIDTH, Conv4
+from tpn.fewshot.head import GraphHead, load_head
+from tpn.nets.conv4 import Conv4
+from tpn.nets.pooling import CovariancePooling, MeanPooling
+from tpn.nets.resnet12 import ResNet12
 from tpn.nets.scale import FIRST_SIGMA, ScaleNetwork
 
 LOG_SIGMA = -1.0  # the middle of a bounded σ's range, against the features' root mean square
+ENCODERS: dict[str, type[Conv4 | ResNet12]] = {"conv4": Conv4, "resnet12": ResNet12}
+POOLINGS: dict[str, type[nn.Module]] = {"flat": nn.Identity, "mean": MeanPooling, "covariance": CovariancePooling}
 
 
 class TPN(nn.Module):
@@ -18,20 +24,19 @@ class TPN(nn.Module):
 
     def __init__(self, channels: int, config: ModelConfig) -> None:
         super().__init__()
-        self.encoder = Conv4(channels)
-        self.scale = ScaleNetwork(WIDTH)
-        self.bounded_sigma = config.bounded_sigma
-        self.head = TPNHead(config.neighbours, config.alpha, config.learn_alpha)
+        self.config = config
+        self.encoder = ENCODERS[config.encoder](channels, last_pool=config.pooling != "covariance")
+        self.scale = ScaleNetwork(self.encoder.width)
+        self.pooling = POOLINGS[config.pooling](self.encoder.width)
+        graph = {"neighbours": config.neighbours, "alpha": config.alpha, "learn_alpha": config.learn_alpha}
+        self.head = cast(GraphHead, load_head(config.head, graph))
 
-    def forward(self, images: Tensor) -> Features:
+    def forward(self, images: Tensor, freeze_encoder: bool = False) -> Features:
         """From `[images, channels, size, size]` in 0..255."""
-        maps = self.encoder(images)
-        vectors, sigma = maps.flatten(1), self.scale(maps)
-        if self.bounded_sigma:
+        with torch.set_grad_enabled(torch.is_grad_enabled() and not freeze_encoder):
+            maps = self.encoder(images)
+            vectors = self.pooling(maps).flatten(1)
+        sigma = self.scale(F.max_pool2d(maps, 2) if self.config.pooling == "covariance" else maps)
+        if self.config.bounded_sigma:
             sigma = (vectors.square().mean(1) + 1e-8).sqrt() * torch.exp(LOG_SIGMA + (sigma - FIRST_SIGMA).tanh())
         return Features(vectors, sigma)
-
-    def episode_loss(self, images: Tensor, labels: Tensor, support: int, way: int) -> tuple[Tensor, Tensor]:
-        """The cross-entropy over one episode's images, the first `support` of them labelled, and their scores."""
-        scores = self.head.node_scores(self(images), labels[:support], way)
-        return F.cross_entropy(scores, labels), scores

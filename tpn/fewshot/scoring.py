@@ -1,14 +1,17 @@
 """Scoring episodes: each image is embedded once, then the episodes are solved in batches."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
-from torch import nn
+import torch.nn.functional as F
 from tqdm import tqdm
 
 from episodes.augment import as_batch
 from episodes.sampler import Episodes
 from episodes.store import Store
 from tpn.fewshot.features import Features
+from tpn.fewshot.head import Head
 from tpn.fewshot.model import TPN
 from tpn.runner.device import batch_size, device_of
 
@@ -17,7 +20,7 @@ NUMBERS = {"cpu": 2**21, "cuda": 2**26}
 
 
 def used_rows(episodes: Episodes) -> np.ndarray:
-    return np.flatnonzero(np.bincount(np.hstack([episodes.support, episodes.queries]).ravel()))
+    return np.flatnonzero(np.bincount(episodes.rows.ravel()))
 
 
 @torch.no_grad()
@@ -38,19 +41,24 @@ def embed(model: TPN, store: Store, rows: np.ndarray) -> Features:
 
 
 @torch.no_grad()
-def episode_accuracies(head: nn.Module, features: Features, rows: np.ndarray, episodes: Episodes) -> np.ndarray:
-    """In percent, `[episodes]`. `features` are those of the store's `rows`, which are sorted."""
+def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarray, episodes: Episodes) -> np.ndarray:
+    """In percent, `[heads, episodes]`. `features` are those of the store's `rows`, which are sorted."""
     device, way = features.sigma.device, int(episodes.support_labels.max()) + 1
-    nodes = episodes.support.shape[1] + episodes.queries.shape[1]
+    nodes = episodes.rows.shape[1]
     batch = max(1, NUMBERS[device.type] // (nodes * (features.vectors.shape[1] + 4 * nodes)))
-    parts = (np.searchsorted(rows, episodes.support), episodes.support_labels, np.searchsorted(rows, episodes.queries))
-    predictions = [
-        head(features.take(support), labels, features.take(queries), way).argmax(-1)
-        for support, labels, queries in zip(
-            *(torch.from_numpy(part).to(device).split(batch) for part in parts), strict=True
+    places = (np.searchsorted(rows, part) for part in (episodes.support, episodes.unlabelled, episodes.queries))
+    batches = (torch.from_numpy(part).to(device).split(batch) for part in (episodes.support_labels, *places))
+    predictions = []
+    for labels, *parts in tqdm(list(zip(*batches, strict=True)), "Scoring", leave=False, delay=2, disable=None):
+        members, (support, unlabelled, queries) = F.one_hot(labels, way).to(features.vectors), map(features.take, parts)
+        scores = (
+            head.alone(support, members, unlabelled, queries)
+            if episodes.unlabelled.size
+            else head(support, members, queries)
+            for head in heads
         )
-    ]
-    accuracies: np.ndarray = 100 * (torch.cat(predictions).cpu().numpy() == episodes.query_labels).mean(1)
+        predictions.append(torch.stack([each.argmax(-1) for each in scores]))
+    accuracies: np.ndarray = 100 * (torch.cat(predictions, 1).cpu().numpy() == episodes.query_labels).mean(2)
     return accuracies
 
 

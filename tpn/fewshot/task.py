@@ -1,55 +1,98 @@
-"""Training on episodes."""
+"""The two ways to train a few-shot model: on episodes, and as a classifier of all the training classes."""
 
 import numpy as np
 import torch
-from torch import Tensor
+import torch.nn.functional as F
+from torch import Tensor, nn
 
 from episodes.augment import as_batch, augment
+from episodes.batches import BatchSampler
 from episodes.geometry import orient
 from episodes.sampler import EpisodeSampler
 from episodes.seeding import generator
-from episodes.store import Store
+from tpn.clusters import unit
 from tpn.fewshot.config import PhaseConfig
 from tpn.fewshot.model import TPN
+from tpn.fewshot.plan import Plan
 from tpn.fewshot.scoring import embed, episode_accuracies, mean_and_interval, used_rows
-from tpn.runner.device import device_of
+from tpn.losses import cross_entropy
+from tpn.runner.device import device_of, seeded
 from tpn.runner.task import Step, Task
 
+TEMPERATURE, SMOOTHING = 16, 0.1  # of the classifier
+SMALLEST_SCALED = 32  # px
 
-class EpisodeTask(Task):
-    """One episode a step. Validation always uses the same episodes."""
+
+class FewShotTask(Task):
+    """Validation always uses the same episodes."""
 
     model: TPN
     keeps_best = True
 
-    def __init__(
-        self,
-        model: TPN,
-        store: Store,
-        phase: PhaseConfig,
-        mirror: bool,
-        sampler: EpisodeSampler,
-        validation: EpisodeSampler,
-        validation_episodes: int,
-    ) -> None:
+    def __init__(self, model: TPN, plan: Plan, phase: PhaseConfig) -> None:
         super().__init__()
-        self.model, self.store, self.phase, self.mirror, self.sampler = model, store, phase, mirror, sampler
-        self.validation = validation.draw(range(validation_episodes))
+        self.model, self.plan, self.phase = model, plan, phase
 
-    def loss(self, step: Step) -> dict[str, Tensor]:
-        episode, way = self.sampler.draw([step.number]), self.sampler.way
-        rows = np.hstack([episode.support, episode.queries])[0]
-        labels = np.hstack([episode.support_labels, episode.query_labels])[0]
-        rng = generator(self.sampler.seed, "augment", step.number)
-        images = as_batch(self.store.take(rows), device_of(self.model))
-        images = augment(images, self.phase.augment, self.mirror, rng)
-        if self.phase.orientations > 1:
-            images = orient(images, rng.integers(self.phase.orientations, size=way)[labels])
-        targets, support = torch.from_numpy(labels).to(images.device), episode.support.shape[1]
-        loss, scores = self.model.episode_loss(images, targets, support, way)
-        return {"loss": loss, "accuracy": 100 * (scores.argmax(1) == targets)[support:].float().mean()}
+    def view(self, rows: np.ndarray, rng: np.random.Generator, size: int = 0) -> Tensor:
+        images = as_batch(self.plan.store.take(rows), device_of(self.model))
+        return augment(images, self.phase.augment, bool(self.plan.config.mirror), rng, size)
 
     def validate(self, model: TPN) -> dict[str, float]:  # type: ignore[override]
-        rows = used_rows(self.validation)
-        accuracies = episode_accuracies(model.head, embed(model, self.store, rows), rows, self.validation)
+        episodes = self.plan.validation.draw(range(self.plan.config.validation_episodes))
+        rows = used_rows(episodes)
+        (accuracies,) = episode_accuracies([model.head], embed(model, self.plan.store, rows), rows, episodes)
         return dict(zip(("accuracy", "ci95"), mean_and_interval(accuracies), strict=True))
+
+
+class EpisodeTask(FewShotTask):
+    """One episode a step."""
+
+    def __init__(self, model: TPN, plan: Plan, phase: PhaseConfig, sampler: EpisodeSampler) -> None:
+        super().__init__(model, plan, phase)
+        self.sampler = sampler
+
+    def loss(self, step: Step) -> dict[str, Tensor]:
+        episode, way, head = self.sampler.draw([step.number]), self.sampler.shape.way, self.model.head
+        rows, rng = episode.rows[0], generator(self.sampler.seed, "augment", step.number)
+        images = self.view(rows, rng)
+        if self.phase.orientations > 1:  # by each image's class, so an unlabelled one turns with its own
+            _, classes = np.unique(self.plan.store.labels[rows], return_inverse=True)
+            images = orient(images, rng.integers(self.phase.orientations, size=classes.max() + 1)[classes])
+        if self.phase.freeze_encoder:
+            self.model.encoder.eval()
+            self.model.pooling.eval()
+        counts = [part.shape[1] for part in (episode.support, episode.unlabelled, episode.queries)]
+        support, unlabelled, queries = self.model(images, self.phase.freeze_encoder).split(counts)
+        labels = torch.from_numpy(np.hstack([episode.support_labels, episode.query_labels])[0]).to(images.device)
+        members = F.one_hot(labels[: counts[0]], way).to(support.vectors)
+        if counts[1]:
+            scores = head.alone(support, members, unlabelled, queries)
+        else:
+            scores = head.trained_scores(support, members, queries)
+        labels = labels[-len(scores) :]
+        correct = (scores.argmax(1) == labels)[-counts[2] :]
+        return {"loss": cross_entropy(scores, labels).mean(), "accuracy": 100 * correct.float().mean()}
+
+
+class ClassifierTask(FewShotTask):
+    """A cosine classifier on the model's features, which is dropped afterwards."""
+
+    def __init__(self, model: TPN, plan: Plan, phase: PhaseConfig) -> None:
+        super().__init__(model, plan, phase)
+        self.rows, self.seed = np.concatenate(plan.labelled), plan.config.seed
+        self.labels = np.arange(len(plan.labelled)).repeat([len(rows) for rows in plan.labelled])
+        self.batches = BatchSampler(np.arange(len(self.rows)), phase.batch, self.seed, "classifier batch")
+        with torch.no_grad(), seeded(self.seed, "classifier"):
+            dim = model.eval()(as_batch(plan.store.take(self.rows[:1]), device_of(model))).vectors.shape[1]
+            self.classifier = nn.Linear(dim, len(plan.labelled), bias=False)
+
+    def loss(self, step: Step) -> dict[str, Tensor]:
+        places, full = self.batches.draw(step.number), self.plan.store.size
+        scale = self.phase.scales[int(step.progress * len(self.phase.scales))]
+        size = min(full, max(SMALLEST_SCALED, round(scale * full)))
+        images = self.view(self.rows[places], generator(self.seed, "augment", step.number), size)
+        vectors = self.model.pooling(self.model.encoder(images)).flatten(1)
+        logits = TEMPERATURE * unit(vectors) @ unit(self.classifier.weight).T
+        labels = torch.from_numpy(self.labels[places]).to(logits.device)
+        accuracy = 100 * (logits.argmax(1) == labels).float().mean()
+        return {"loss": cross_entropy(logits, labels, SMOOTHING).mean(), "accuracy": accuracy}

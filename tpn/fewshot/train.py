@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from tpn.fewshot.plan import Plan
-from tpn.fewshot.task import EpisodeTask
+from tpn.fewshot.task import ClassifierTask, EpisodeTask
 from tpn.fewshot.trained import Trained, new_model
 from tpn.runner.device import pick_device
 from tpn.runner.folder import claim
@@ -38,7 +38,9 @@ def make_runner(plan: Plan, folder: Path, device: torch.device) -> Runner:
     lengths = divide(config.steps, [phase.share for phase in config.phases])
     phases = [
         Phase(
-            EpisodeTask(model, store, phase, bool(config.mirror), sampler, plan.validation, config.validation_episodes),
+            EpisodeTask(model, plan, phase, sampler)
+            if phase.task == "episodes"
+            else ClassifierTask(model, plan, phase),
             steps,
             phase.optimiser,
         )

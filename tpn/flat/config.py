@@ -1,18 +1,18 @@
 """Settings of the flat track. Imports no torch."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 from episodes.config import Augment, check_range
-from episodes.errors import InputError
+from tpn.plugins import check_name, shipped_names
 from tpn.runner.config import Optimiser, RunConfig
 
 SMALLEST_SIZE = 16
+METHODS = "tpn.flat.methods"
 
 
 def method_names() -> list[str]:
-    return sorted(path.stem for path in (Path(__file__).parent / "methods").glob("[!_]*.py"))
+    return shipped_names(METHODS)
 
 
 @dataclass
@@ -69,10 +69,7 @@ class FlatConfig(RunConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.method not in method_names() and not (self.method.endswith(".py") and Path(self.method).is_file()):
-            raise InputError(
-                f"There is no method {self.method}; choose from {', '.join(method_names())}, or a .py file."
-            )
+        check_name(self.method, METHODS, "method")
         check_range(self, 2, 100_000, names="labelled_batch unlabelled_batch")
         check_range(self, 1, names="labelled_passes unlabelled_passes")
         check_range(self, 0, 1, names="ramp smoothing average")

@@ -1,21 +1,17 @@
 """What a method is, and how one is found."""
 
-import importlib
-import importlib.util
-import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
-from types import ModuleType
 from typing import ClassVar, NamedTuple
 
 from torch import Tensor, nn
 
 from episodes.config import check_range
-from episodes.errors import InputError
-from episodes.files import digest
 from tpn.flat.batch import Batch
 from tpn.flat.classifier import Classifier
-from tpn.recipes import Settings, build
+from tpn.flat.config import METHODS
+from tpn.plugins import load_plugin
+from tpn.recipes import Settings
 
 
 class Terms(NamedTuple):
@@ -50,23 +46,5 @@ class Method(nn.Module, ABC):
 
 def load_method(name: str, classes: int, options: Settings) -> Method:
     """The one `Method` defined in `methods/NAME.py`, or in `name` if that is a `.py` file."""
-    names = vars(_import_file(name) if name.endswith(".py") else importlib.import_module(f"tpn.flat.methods.{name}"))
-    kinds = [
-        kind
-        for kind in names.values()
-        if isinstance(kind, type) and issubclass(kind, Method) and kind.__module__ == names["__name__"]
-    ]
-    if len(kinds) != 1:
-        raise InputError(f"{name} defines {len(kinds)} subclasses of tpn.flat.method.Method; it must define one.")
-    known = [field.name for field in fields(kinds[0])[1:]]
-    if unknown := sorted(set(options) - set(known)):
-        raise InputError(f"The method {name} has no option {unknown[0]}; it has {', '.join(known) or 'none'}.")
-    return build(kinds[0], options | {"classes": classes})
-
-
-def _import_file(path: str) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(f"tpn_method_{digest(path)}", path)
-    assert spec and spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    method: Method = load_plugin(Method, METHODS, name, options, {"classes": classes})
+    return method

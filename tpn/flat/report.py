@@ -1,6 +1,5 @@
 """The table and the figure of a comparison."""
 
-import re
 from pathlib import Path
 
 import matplotlib
@@ -10,6 +9,7 @@ from matplotlib.axes import Axes
 from tpn.flat.train import Result
 from tpn.runner.curves import panels
 from tpn.runner.log import series
+from tpn.runner.markdown import markdown_table
 
 CURVES = {"loss": "Training loss", "val_accuracy": "Validation accuracy, %", "used": "Pseudo-labels used, %"}
 NO_VALIDATION, NO_SELECTION = "No labels were left to validate on", "None of these selects pseudo-labels"
@@ -22,14 +22,13 @@ def mean_and_deviation(values: list[float | None]) -> tuple[float, float | None]
 
 
 def table(results: dict[str, list[Result]]) -> str:
-    lines = ["| | Test error, % | By seed | Worst class of any seed, % |", "|---|---|---|---|"]
+    rows = []
     for title, runs in results.items():
         mean, deviation = mean_and_deviation([run.error for run in runs])
         error = f"{mean:.2f}" if deviation is None else f"{mean:.2f} ± {deviation:.2f}"
         each, worst = ", ".join(f"{run.error:.2f}" for run in runs), max(run.worst_class_error or 0 for run in runs)
-        text = re.sub(r"([|<>*`\[\]\\])", r"\\\1", title)
-        lines.append(f"| {text} | {error} | {each} | {worst:.1f} |")
-    return "\n".join(lines)
+        rows.append([title, error, each, f"{worst:.1f}"])
+    return markdown_table(["", "Test error, %", "By seed", "Worst class of any seed, %"], rows)
 
 
 def draw_comparison(results: dict[str, list[Result]], path: Path) -> None:

@@ -4,12 +4,18 @@ from torch import nn
 
 from tpn.nets.block import Block
 from tpn.nets.first_block import FirstBlock
-
-WIDTH = 64
+from tpn.nets.winograd import Conv3x3
 
 
 class Conv4(nn.Sequential):
-    """`[images, channels, size, size]` to `[images, 64, size // 16, size // 16]`."""
+    """`[images, channels, size, size]` to `[images, 64, size // 16, size // 16]`, or `size // 8` with no last pool."""
 
-    def __init__(self, channels: int) -> None:
-        super().__init__(FirstBlock(channels, WIDTH), Block(WIDTH, WIDTH), Block(WIDTH, WIDTH), Block(WIDTH, WIDTH))
+    width = 64
+
+    def __init__(self, channels: int, last_pool: bool = True) -> None:
+        width = self.width
+        super().__init__(FirstBlock(channels, width), Block(width, width), Block(width, width))
+        if last_pool:
+            self.append(Block(width, width))
+        else:
+            self.append(nn.Sequential(Conv3x3(width, width, bias=False), nn.BatchNorm2d(width), nn.ReLU(inplace=True)))

@@ -1,1 +1,1 @@
-"""Heads: from one episode's features to its queries' scores. A head holds no episode and never sees a query's label."""
+"""One head to a file. `tpn.fewshot.head` says what they have in common."""

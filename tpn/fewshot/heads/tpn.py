@@ -1,34 +1,35 @@
-"""Liu et al., *Learning to Propagate Labels: Transductive Propagation Network for Few-shot Learning*, ICLR 2019."""
+"""Liu et al., *Learning to Propagate Labels: Transductive Propagation Network for Few-shot Learning*, ICLR 2019.
 
-import torch
+`F = (I − αS)⁻¹ Y`, on the graph of support and queries with each image's learned σ.
+"""
+
+from dataclasses import dataclass
+
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
-from tpn.fewshot.config import LARGEST_ALPHA
+from tpn.fewshot.alone import propagate_alone
 from tpn.fewshot.features import Features
+from tpn.fewshot.head import GraphHead
 from tpn.graph import affinity, keep_nearest, normalise
 from tpn.propagate import propagate
 
 
-class TPNHead(nn.Module):
-    """Spreads the support's labels over the graph of support and queries. Transductive."""
+@dataclass(eq=False)
+class TPNHead(GraphHead):
+    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
+        return self.trained_scores(support, members, queries)[..., members.shape[-2] :, :]
 
-    def __init__(self, neighbours: int = 20, alpha: float = 0.99, learn_alpha: bool = False) -> None:
-        super().__init__()
-        self.neighbours, self.fixed_alpha = neighbours, alpha
-        # Learned as a logit: at α = 1 the system has no solution.
-        self.alpha_logit = nn.Parameter(torch.tensor(alpha).logit()) if learn_alpha else None
-
-    @property
-    def alpha(self) -> Tensor | float:
-        return self.fixed_alpha if self.alpha_logit is None else self.alpha_logit.sigmoid().clamp(max=LARGEST_ALPHA)
-
-    def forward(self, support: Features, labels: Tensor, queries: Features, way: int) -> Tensor:
-        """The queries' scores `[episodes, queries, way]`, given the support's `labels` `[episodes, support]`."""
-        return self.node_scores(Features.join([support, queries]), labels, way)[..., labels.shape[-1] :, :]
-
-    def node_scores(self, nodes: Features, labels: Tensor, way: int) -> Tensor:
-        """`F`, `[episodes, nodes, way]`. `labels` are those of the first nodes."""
+    def trained_scores(self, support: Features, members: Tensor, queries: Features) -> Tensor:
+        nodes = Features.join([support, queries])
         graph = normalise(keep_nearest(affinity(nodes.vectors, nodes.sigma), self.neighbours))
-        seeds = F.pad(F.one_hot(labels, way).to(graph), (0, 0, 0, graph.shape[-1] - labels.shape[-1]))
-        return propagate(graph, seeds, self.alpha)
+        return propagate(graph, F.pad(members, (0, 0, 0, queries.sigma.shape[-1])), self.spread)
+
+    def alone(self, support: Features, members: Tensor, unlabelled: Features, queries: Features) -> Tensor:
+        nodes, seeds = (
+            Features.join([support, unlabelled, queries]),
+            F.pad(members, (0, 0, 0, unlabelled.sigma.shape[-1])),
+        )
+        shared = seeds.shape[-2]
+        weights = affinity(nodes.vectors, nodes.sigma)[..., :shared, :]
+        return propagate_alone(weights[..., :shared], weights[..., shared:], seeds, self.neighbours, self.spread)

@@ -1,0 +1,78 @@
+"""What a head is, and how one is found."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
+from typing import ClassVar, Literal
+
+import torch
+from torch import Tensor, nn
+
+from episodes.config import check_range
+from tpn.fewshot.config import HEADS, LARGEST_ALPHA
+from tpn.fewshot.features import Features
+from tpn.plugins import load_plugin
+from tpn.recipes import Settings
+
+Kind = Literal["inductive", "transductive", "assumes equal counts"]
+
+
+@dataclass(eq=False)
+class Head(nn.Module, ABC):
+    """From an episode's features to its queries' scores. A subclass's fields are its options.
+
+    A head holds no episode between calls, and never sees a query's label or a class's count of queries.
+    """
+
+    kind: ClassVar[Kind] = "transductive"
+
+    def __post_init__(self) -> None:
+        super().__init__()
+        numbers = [field.name for field in fields(self) if type(getattr(self, field.name)) in (int, float)]
+        check_range(self, 0, names=" ".join(numbers))
+
+    @abstractmethod
+    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
+        """The queries' scores `[episodes, queries, way]`. `members` is one-hot, `[episodes, support, way]`."""
+
+    def alone(self, support: Features, members: Tensor, unlabelled: Features, queries: Features) -> Tensor:
+        """The same, where each query sees the `unlabelled` images but no other query. Override it to share work."""
+        if self.kind == "inductive":
+            return self.forward(support, members, queries)
+        each = [self(support, members, Features.join([unlabelled, query]))[..., -1, :] for query in queries.split(1)]
+        return torch.stack(each, -2)
+
+    def trained_scores(self, support: Features, members: Tensor, queries: Features) -> Tensor:
+        """Those that the training loss covers: the queries', after the support's if the head gives them too."""
+        return self.forward(support, members, queries)
+
+
+@dataclass(eq=False)
+class GraphHead(Head):
+    """A head that propagates over a graph of nearest neighbours."""
+
+    neighbours: int = 20
+    alpha: float = 0.99
+    learn_alpha: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range(self, 2, names="neighbours")
+        check_range(self, 0, LARGEST_ALPHA, names="alpha")
+        # Learned as a logit: at α = 1 the system has no solution.
+        self.alpha_logit = nn.Parameter(torch.tensor(self.alpha).logit()) if self.learn_alpha else None
+
+    @property
+    def spread(self) -> Tensor | float:
+        """α, with its gradient if it is learned."""
+        return self.alpha if self.alpha_logit is None else self.alpha_logit.sigmoid().clamp(max=LARGEST_ALPHA)
+
+    @property
+    def learned_alpha(self) -> float:
+        with torch.no_grad():
+            return min(float(self.spread), LARGEST_ALPHA)
+
+
+def load_head(name: str, options: Settings | None = None) -> Head:
+    """The one `Head` defined in `heads/NAME.py`, or in `name` if that is a `.py` file."""
+    head: Head = load_plugin(Head, HEADS, name, options or {})
+    return head

@@ -1,0 +1,30 @@
+"""Veilleux et al., *Realistic Evaluation of Transductive Few-Shot Learning*, 2021.
+
+TIM with Tsallis's entropy, which lets the classes' shares stray far from equal:
+`λ · CE(support) + mean H_α(p) − H_α(mean p)`.
+"""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from tpn.fewshot.features import Features
+from tpn.fewshot.finetune import finetune
+from tpn.fewshot.head import Head
+from tpn.losses import cross_entropy, marginal, tsallis_entropy
+
+
+@dataclass(eq=False)
+class AlphaTIM(Head):
+    alpha: float = 5.0
+    support_weight: float = 1.0
+    temperature: float = 10.0
+    lr: float = 1e-4
+    steps: int = 50
+
+    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
+        def loss(known: Tensor, labels: Tensor, p: Tensor) -> Tensor:
+            fit = self.support_weight * cross_entropy(known, labels).mean(-1)
+            return fit + tsallis_entropy(p, self.alpha).mean(-1) - tsallis_entropy(marginal(p), self.alpha)
+
+        return finetune(support.vectors, members, queries.vectors, loss, self.temperature, self.lr, self.steps)

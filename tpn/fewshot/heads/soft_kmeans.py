@@ -1,0 +1,35 @@
+"""Ren et al., *Meta-Learning for Semi-Supervised Few-Shot Classification*, 2018, on features of unit length.
+
+From the prototypes, repeat: `q_ic = softmax_c(−τ ‖z_i − μ_c‖²)`, then `μ_c` = the mean of all the nodes under `q`.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from tpn.clusters import class_means, nearness, unit_nodes
+from tpn.fewshot.features import Features
+from tpn.fewshot.head import Head
+
+
+@dataclass(eq=False)
+class SoftKMeans(Head):
+    temperature: float = 15.0
+    steps: int = 10
+
+    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
+        z = unit_nodes(support.vectors, queries.vectors)
+        return self.temperature * nearness(z[..., members.shape[-2] :, :], self._centres(z, members))
+
+    def alone(self, support: Features, members: Tensor, unlabelled: Features, queries: Features) -> Tensor:
+        z, count = unit_nodes(support.vectors, unlabelled.vectors, queries.vectors), queries.sigma.shape[-1]
+        return self.temperature * nearness(z[..., -count:, :], self._centres(z[..., :-count, :], members))
+
+    def _centres(self, z: Tensor, members: Tensor) -> Tensor:
+        known, unknown = z.tensor_split([members.shape[-2]], -2)
+        centres = class_means(known, members)
+        for _ in range(self.steps):
+            q = (self.temperature * nearness(unknown, centres)).softmax(-1)
+            centres = class_means(z, torch.cat([members, q], -2))
+        return centres

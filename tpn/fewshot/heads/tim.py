@@ -1,0 +1,30 @@
+"""Boudiaf et al., *Transductive Information Maximization for Few-Shot Learning*, 2020.
+
+A cosine classifier starts at the prototypes and minimises `λ · CE(support) + γ · mean H(p) − H(mean p)`.
+"""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from tpn.fewshot.features import Features
+from tpn.fewshot.finetune import finetune
+from tpn.fewshot.head import Head
+from tpn.losses import cross_entropy, entropy, marginal_entropy
+
+
+@dataclass(eq=False)
+class TIM(Head):
+    kind = "assumes equal counts"
+    support_weight: float = 1.0
+    entropy_weight: float = 0.1
+    temperature: float = 10.0
+    lr: float = 1e-4
+    steps: int = 50
+
+    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
+        def loss(known: Tensor, labels: Tensor, p: Tensor) -> Tensor:
+            fit = self.support_weight * cross_entropy(known, labels).mean(-1)
+            return fit + self.entropy_weight * entropy(p).mean(-1) - marginal_entropy(p)
+
+        return finetune(support.vectors, members, queries.vectors, loss, self.temperature, self.lr, self.steps)

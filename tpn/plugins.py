@@ -1,0 +1,62 @@
+"""Finding a method or a head: one class in one file, shipped or the user's. Imports no torch."""
+
+import importlib
+import importlib.util
+import re
+import sys
+from dataclasses import fields
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from episodes.errors import InputError
+from episodes.files import digest
+from tpn.recipes import Settings, build
+
+
+def shipped_names(package: str) -> list[str]:
+    folder = Path(__file__).parents[1].joinpath(*package.split("."))
+    return sorted(path.stem for path in folder.glob("[!_]*.py"))
+
+
+def check_name(name: str, package: str, noun: str) -> None:
+    if name not in shipped_names(package) and not (name.endswith(".py") and Path(name).is_file()):
+        raise InputError(f"There is no {noun} {name}; choose from {', '.join(shipped_names(package))}, or a .py file.")
+
+
+def split_options(text: str) -> tuple[str, Settings]:
+    """From `NAME:option=value:option=value`. The values stay text until `load_plugin` knows their types."""
+    name, *parts = re.split(r":(\w+)=", text)
+    return name, dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def load_plugin(base: Any, package: str, name: str, options: Settings, given: Settings | None = None) -> Any:
+    """The one dataclass derived from `base` in `package`'s module `name`, or in `name` if that is a `.py` file.
+
+    `options` are the user's values for its fields, and `given` those that are not the user's to set.
+    """
+    names = vars(_import_file(name) if name.endswith(".py") else importlib.import_module(f"{package}.{name}"))
+    kinds = [
+        kind
+        for kind in names.values()
+        if isinstance(kind, type) and issubclass(kind, base) and kind.__module__ == names["__name__"]
+    ]
+    if len(kinds) != 1:
+        raise InputError(
+            f"{name} defines {len(kinds)} subclasses of {base.__module__}.{base.__name__}; it must define one."
+        )
+    known = [field.name for field in fields(kinds[0]) if field.name not in (given or {})]
+    if unknown := sorted(set(options) - set(known)):
+        raise InputError(
+            f"The {base.__name__.lower()} {name} has no option {unknown[0]}; it has {', '.join(known) or 'none'}."
+        )
+    settings = options | (given or {})
+    return build(kinds[0], settings) if settings else kinds[0]()
+
+
+def _import_file(path: str) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"tpn_plugin_{digest(path)}", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
