@@ -29,10 +29,10 @@ def noise(path, size, channels):
     return str(path)
 
 
-def runner(recipe, settings):
+def runner(recipe, settings, device="cpu"):
     plan = make_plan(recipe, settings | {"mirror": True})
     return make_runner(
-        plan, make_method(plan), Path(tempfile.mkdtemp(dir=os.environ["TPN_CACHE"])), torch.device("cpu")
+        plan, make_method(plan), Path(tempfile.mkdtemp(dir=os.environ["TPN_CACHE"])), torch.device(device)
     )
 
 

@@ -1,4 +1,4 @@
-"""semilearn's FixMatch on WRN-28-2, for `flat_speed.py`: one timed step for each line on stdin."""
+"""semilearn's FixMatch on WRN-28-2, for `flat_speed.py` and `gpu.py`: a step's time for each line on stdin."""
 
 import sys
 import time
@@ -30,16 +30,17 @@ class Arguments(SimpleNamespace):
         return 0
 
 
-def batches(images, labels, size, unlabelled):
+def batches(images, labels, size, unlabelled, device):
     crop = [transforms.RandomCrop(32, padding=4, padding_mode="reflect"), transforms.RandomHorizontalFlip()]
     finish = [transforms.ToTensor(), transforms.Normalize([0.5] * 3, [0.25] * 3)]
     weak, strong = transforms.Compose(crop + finish), transforms.Compose([*crop, RandAugment(2, 5), *finish])
     data = BasicDataset("fixmatch", images, labels, 10, weak, unlabelled, strong_transform=strong)
-    while True:
-        yield from torch.utils.data.DataLoader(data, size, shuffle=True, drop_last=True)
+    endless = torch.utils.data.RandomSampler(data, replacement=True, num_samples=10**9)
+    for batch in torch.utils.data.DataLoader(data, size, sampler=endless, num_workers=0 if device == "cpu" else 4):
+        yield {name: tensor.to(device) for name, tensor in batch.items()}
 
 
-def main(path, labelled_batch, unlabelled_batch, use_cat):
+def main(path, labelled_batch, unlabelled_batch, use_cat, device="cpu", steps=1):
     answers, sys.stdout = sys.stdout, sys.stderr
     settings = Arguments(
         num_classes=10,
@@ -57,21 +58,23 @@ def main(path, labelled_batch, unlabelled_batch, use_cat):
         hard_label=True,
     )
     method = WithoutLoaders(settings, get_net_builder("wrn_28_2", from_name=False))
-    average = EMA(method.model, 0.999)
+    average = EMA(method.model.to(device), 0.999)
     average.register()
     data = np.load(path)
-    labelled = batches(data["images"], data["labels"], int(labelled_batch), False)
-    unlabelled = batches(data["images"], data["labels"], int(unlabelled_batch), True)
+    labelled = batches(data["images"], data["labels"], int(labelled_batch), False, device)
+    unlabelled = batches(data["images"], data["labels"], int(unlabelled_batch), True, device)
     for _ in sys.stdin:
         start = time.perf_counter()
-        first, second = next(labelled), next(unlabelled)
-        output, _ = method.train_step(first["x_lb"], first["y_lb"], second["x_ulb_w"], second["x_ulb_s"])
-        output["loss"].backward()
-        method.optimizer.step()
-        method.scheduler.step()
-        method.model.zero_grad()
-        average.update()
-        print(time.perf_counter() - start, file=answers, flush=True)
+        for _ in range(int(steps)):
+            first, second = next(labelled), next(unlabelled)
+            output, _ = method.train_step(first["x_lb"], first["y_lb"], second["x_ulb_w"], second["x_ulb_s"])
+            output["loss"].backward()
+            method.optimizer.step()
+            method.scheduler.step()
+            method.model.zero_grad()
+            average.update()
+        output["loss"].item()
+        print((time.perf_counter() - start) / int(steps), file=answers, flush=True)
 
 
 if __name__ == "__main__":

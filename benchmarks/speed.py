@@ -28,28 +28,28 @@ CONTENDERS = ("tpn", "stock", "stock, allocator tuned")
 WARM_UP = 3
 
 
-def tpn_jobs(plan):
+def tpn_jobs(plan, device="cpu"):
     import torch
 
     from tpn.fewshot.train import make_runner
 
     return {
-        "train": make_runner(plan, Path(tempfile.mkdtemp(dir=os.environ["TPN_CACHE"])), torch.device("cpu")).train_step
+        "train": make_runner(plan, Path(tempfile.mkdtemp(dir=os.environ["TPN_CACHE"])), torch.device(device)).train_step
     }
 
 
-def stock_jobs(plan):
+def stock_jobs(plan, device="cpu"):
     import torch
     from stock import StockTPN
 
-    model, numbers = StockTPN(), itertools.count()
+    model, numbers = StockTPN().to(device), itertools.count()
     optimiser = torch.optim.Adam(model.parameters(), 1e-3)
 
     def scores_and_labels():
         episode = plan.samplers[0].draw([next(numbers)])
         images = plan.store.images[np.hstack([episode.support, episode.queries])[0]]
-        labels = torch.from_numpy(np.hstack([episode.support_labels, episode.query_labels])[0])
-        return model(torch.from_numpy(images).permute(0, 3, 1, 2).float(), labels[:25], 5), labels
+        labels = torch.from_numpy(np.hstack([episode.support_labels, episode.query_labels])[0]).to(device)
+        return model(torch.from_numpy(images).to(device).permute(0, 3, 1, 2).float(), labels[:25], 5), labels
 
     def train():
         model.train().zero_grad()

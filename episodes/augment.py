@@ -4,18 +4,13 @@ Batches are float `[images, channels, height, width]` in 0..255.
 """
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from episodes.colour import brightness, contrast, saturation
 from episodes.config import Augment
 from episodes.geometry import KNOTS, cutout, warp
+from episodes.pixels import send_like
 from episodes.randaugment import randaugment
-
-
-def as_batch(images: np.ndarray, device: torch.device) -> Tensor:
-    """From a store's uint8 `[images, height, width, channels]`, keeping channels last in memory."""
-    return torch.from_numpy(images).to(device).permute(0, 3, 1, 2).float()
 
 
 def augment(images: Tensor, amounts: Augment, mirror: bool, rng: np.random.Generator, size: int = 0) -> Tensor:
@@ -27,7 +22,7 @@ def augment(images: Tensor, amounts: Augment, mirror: bool, rng: np.random.Gener
     if amounts.colour:
         for adjust in (brightness, contrast, saturation):
             factors = 1 + rng.uniform(-amounts.colour, amounts.colour, (len(images), 1, 1, 1))
-            images = adjust(images, torch.from_numpy(factors).float().to(images))
+            images = adjust(images, send_like(factors, images))
     images = randaugment(images, amounts.randaugment, rng)
     if amounts.cutout:
         sides = rng.uniform(0, amounts.cutout * images.shape[2], len(images)).round()

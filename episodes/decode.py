@@ -40,11 +40,8 @@ def decode_all(items: Sequence[Item], shape: Shape, default_shape: Shape, invert
             for each, images in pixels.items():
                 plain = each == (canvas.width, 3) and isinstance(item, str | bytes) and _plain_jpeg(item, canvas)
                 images[place] = np.frombuffer(plain or decode(item, *each), np.uint8)
-        except UnidentifiedImageError:
-            needs_plugin = isinstance(item, str) and is_heic(item) and not reads_heic()
-            failures[place] = "HEIC needs `pip install pillow-heif`" if needs_plugin else "not an image"
         except UNREADABLE as error:
-            failures[place] = getattr(error, "strerror", None) or str(error)
+            failures[place] = why_unreadable(item, error)
     if invert:
         pixels = {each: ~images for each, images in pixels.items()}
     digests = {each: b"".join(hashlib.sha256(image.data).digest()[:8] for image in pixels[each]) for each in pixels}
@@ -58,15 +55,35 @@ def decode(item: Item, size: int, channels: int) -> bytes:
         if item.shape == (size, size, channels):
             return item.tobytes()
         item = Image.fromarray(item[..., 0] if item.shape[2] == 1 else item)
-    if isinstance(item, Image.Image):
-        return _fit(item, size, channels)
-    with open_image(item) as image:
-        if min(image.size) >= 4 * size:
-            image.draft(None, (2 * size, 2 * size))  # a large JPEG decodes at down to an eighth of its size
+    image = _opaque(item) if isinstance(item, Image.Image) else load_upright(item, 2 * size)
+    return square(image, size, channels).tobytes()
+
+
+def load_upright(file: str | bytes, least: int) -> Image.Image:
+    """Opaque and of 8 bits. A large JPEG is decoded at down to an eighth of its size, but `least` px or more."""
+    with open_image(file) as image:
+        if min(image.size) >= 2 * least:
+            image.draft(None, (least, least))
         image.load()
         if image.info.keys() & {"exif", "xmp"} and image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
             ImageOps.exif_transpose(image, in_place=True)
-        return _fit(image, size, channels)
+        return _opaque(image)
+
+
+def square(image: Image.Image, size: int, channels: int) -> Image.Image:
+    mode = "L" if channels == 1 else "RGB"
+    if image.mode != mode:
+        image = image.convert(mode)
+    if image.size != (size, size):
+        image = image.resize((size, size), Image.Resampling.LANCZOS, reducing_gap=3)
+    return image
+
+
+def why_unreadable(item: Item, error: Exception) -> str:
+    if not isinstance(error, UnidentifiedImageError):
+        return getattr(error, "strerror", None) or str(error)
+    needs_plugin = isinstance(item, str) and is_heic(item) and not reads_heic()
+    return "HEIC needs `pip install pillow-heif`" if needs_plugin else "not an image"
 
 
 def _plain_jpeg(file: str | bytes, canvas: Image.Image) -> bytes | None:
@@ -138,20 +155,13 @@ def _formats() -> list[str]:
     return formats
 
 
-def _fit(image: Image.Image, size: int, channels: int) -> bytes:
+def _opaque(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):  # 16 bits, which `convert` would clip to white
         image = Image.fromarray((np.asarray(image).clip(0, 65535) / 257).round().astype(np.uint8))
     elif image.mode == "F":
         values = np.nan_to_num(np.asarray(image))
         image = Image.fromarray(values * 255 if values.max() <= 1 else values)
-    if image.has_transparency_data:
-        image = _on_plain_ground(image.convert("RGBA"))
-    mode = "L" if channels == 1 else "RGB"
-    if image.mode != mode:
-        image = image.convert(mode)
-    if image.size != (size, size):
-        image = image.resize((size, size), Image.Resampling.LANCZOS, reducing_gap=3)
-    return image.tobytes()
+    return _on_plain_ground(image.convert("RGBA")) if image.has_transparency_data else image
 
 
 def _on_plain_ground(image: Image.Image) -> Image.Image:

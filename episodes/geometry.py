@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from episodes.pixels import send, send_like
+
 KNOTS = 4  # along each side of an elastic warp
 
 
@@ -19,7 +21,7 @@ def warp(
     """
     height, width = (size, size) if size else images.shape[2:]
     basis = _basis(height, width, images.device, images.dtype)[: matrices.shape[2]]
-    grid = (torch.from_numpy(matrices).float().to(images) @ basis).mT.unflatten(1, (height, width))
+    grid = (send_like(matrices, images) @ basis).mT.unflatten(1, (height, width))
     return F.grid_sample(images, grid, mode, padding, align_corners=False)
 
 
@@ -28,14 +30,14 @@ def orient(images: Tensor, orientations: np.ndarray) -> Tensor:
     side = images.shape[2]
     pixels = np.arange(side * side).reshape(side, side)
     orders = np.stack([np.rot90(start, turns).ravel() for start in (pixels, pixels[:, ::-1]) for turns in range(4)])
-    order = torch.from_numpy(orders[orientations]).to(images.device)
+    order = send(orders[orientations], images.device)
     return images.flatten(2).gather(2, order[:, None].expand(-1, images.shape[1], -1)).view_as(images)
 
 
 def cutout(images: Tensor, corners: np.ndarray, sides: np.ndarray) -> Tensor:
     """A grey square on each image, from top left `corners` `[images, (x, y)]` and `sides` `[images]` in pixels."""
     offsets = (np.arange(length) - start[:, None] for length, start in zip(images.shape[:1:-1], corners.T, strict=True))
-    across, down = (torch.from_numpy((offset >= 0) & (offset < sides[:, None])).to(images) for offset in offsets)
+    across, down = (send_like((offset >= 0) & (offset < sides[:, None]), images) for offset in offsets)
     return images.lerp(images.new_full((), 127), down[:, None, :, None] * across[:, None, None, :])
 
 

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from episodes import colour
 from episodes.geometry import warp
+from episodes.pixels import send, send_like
 
 COLOUR: dict[str, tuple[Callable[[Tensor, Tensor], Tensor], float, float]] = {
     "identity": (lambda images, _: images, 0, 0),
@@ -38,8 +39,8 @@ def apply(images: Tensor, chosen: np.ndarray, amounts: np.ndarray) -> Tensor:
     order = np.argsort(chosen, kind="stable")
     chosen, amounts = chosen[order], amounts[order]
     starts = np.searchsorted(chosen, np.arange(1, len(COLOUR) + 1)).tolist()
-    *groups, moving = images.index_select(0, torch.from_numpy(order).to(images.device)).tensor_split(starts)
-    factors = torch.from_numpy(amounts).float().to(images)[:, None, None, None].tensor_split(starts)
+    *groups, moving = images.index_select(0, send(order, images.device)).tensor_split(starts)
+    factors = send_like(amounts, images)[:, None, None, None].tensor_split(starts)
     results = [
         operation(group, factor)
         for (operation, _, _), group, factor in zip(COLOUR.values(), groups, factors[:-1], strict=True)
@@ -49,7 +50,7 @@ def apply(images: Tensor, chosen: np.ndarray, amounts: np.ndarray) -> Tensor:
         results.append(
             warp(moving, _matrices(chosen[starts[-1] :] - len(COLOUR), amounts[starts[-1] :]), "nearest", "zeros")
         )
-    return torch.cat(results).index_select(0, torch.from_numpy(order.argsort()).to(images.device))
+    return torch.cat(results).index_select(0, send(order.argsort(), images.device))
 
 
 def _matrices(chosen: np.ndarray, amounts: np.ndarray) -> np.ndarray:

@@ -29,13 +29,6 @@ class Division:
     """The data's own validation images, else some of the pool whose labels are hidden. It can be empty."""
     test: np.ndarray
 
-    def images(self, rows: np.ndarray) -> np.ndarray:
-        own = rows < len(self.store.labels)
-        images = np.asarray(self.store.images[rows * own])
-        if self.extra:
-            images[~own] = self.extra.images[rows[~own] - len(self.store.labels)]
-        return images
-
 
 def divide_store(store: Store, extra: Store | None, labels: int | float, seed: int) -> Division:
     """`labels` is a count or a share. The result depends on these arguments alone."""

@@ -20,6 +20,7 @@ COLUMNS = {
 }
 DELIMITERS = ",;\t|"
 LARGEST_TABLE = 2**30  # bytes
+FORMULA = re.compile(r"'*\s*[=+\-@]")  # with apostrophes before it too, so that escaping can always be undone
 
 
 class NoHeader(InputError):
@@ -53,6 +54,15 @@ def read_table(path: Path) -> list[Row]:
         if lines and all(len(cells) == 2 and cells[0].lower().endswith(EXTENSIONS) for _, cells in lines):
             return _rows(path, lines, {"file": 0, "label": 1}, 2)
     raise NoHeader(f"{path} has no header with a file and a label column; begin it with filename,label.")
+
+
+def as_text(cell: str) -> str:
+    """With an apostrophe in front where a spreadsheet would run it. `read_table` takes that off again."""
+    return f"'{cell}" if FORMULA.match(cell) else cell
+
+
+def _as_typed(cell: str) -> str:
+    return cell.removeprefix("'") if FORMULA.match(cell) else cell
 
 
 def is_label_table(path: Path) -> bool:
@@ -92,7 +102,7 @@ def _rows(path: Path, lines: list[tuple[int, list[str]]], columns: dict[str, int
                 f"The cell that ends on line {line} of {path} holds a line break; remove it, or close its quote."
             )
         if file:
-            rows.append(Row(line, file, label, split))
+            rows.append(Row(line, _as_typed(file), _as_typed(label), split))
         elif label:
             raise InputError(f"Line {line} of {path} has the label {label} but no file; name one, or delete the line.")
     if not rows:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from pathlib import Path
 
 import numpy as np
@@ -62,3 +63,19 @@ class Trap:
 
     def __reduce__(self):
         return os.mkdir, ("sprung",)
+
+
+def assert_same_run(first, second):
+    """The kept model, the last weights and the log."""
+    assert_same_weights(first, second)
+    states = (torch.load(Path(run, "checkpoint.pt"), weights_only=True)["tasks"] for run in (first, second))
+    torch.testing.assert_close(*states, rtol=0, atol=0)
+    assert Path(first, "metrics.jsonl").read_text() == Path(second, "metrics.jsonl").read_text()
+
+
+def wait_for_rows(run, count, process):
+    """Until `process` has logged more than `count` rows, one of them since this call."""
+    log, began = Path(run, "metrics.jsonl"), time.time()
+    while not (log.exists() and log.stat().st_mtime > began and log.read_text().count("\n") > count):
+        assert process.poll() is None if hasattr(process, "poll") else process.is_alive()
+        time.sleep(0.005)

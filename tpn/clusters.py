@@ -1,10 +1,13 @@
 """Class centres, and how near vectors `[..., nodes, dim]` are to them. Every function takes any leading axes."""
 
+from dataclasses import dataclass
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 JITTER = 1e-4
+PRIOR_COUNT = 8  # that each class is taken to have before any are counted
 
 
 def unit(vectors: Tensor) -> Tensor:
@@ -14,7 +17,7 @@ def unit(vectors: Tensor) -> Tensor:
 def unit_nodes(*parts: Tensor) -> Tensor:
     """The parts joined and of unit length, with the same angles but in no more dimensions than twice the nodes."""
     vectors = torch.cat(parts, -2)
-    if vectors.shape[-1] <= 2 * vectors.shape[-2]:
+    if torch.compiler.is_compiling() or vectors.shape[-1] <= 2 * vectors.shape[-2]:  # exports take any count
         return unit(vectors)
     gram = vectors @ vectors.mT
     # A hair more on the diagonal, or copies of one image would have no factor.
@@ -22,11 +25,42 @@ def unit_nodes(*parts: Tensor) -> Tensor:
     return unit(torch.linalg.cholesky_ex(gram + jitter.diag_embed()).L)
 
 
-def class_means(vectors: Tensor, members: Tensor) -> Tensor:
-    """`[..., classes, dim]`, from each node's weight in each class, `[..., nodes, classes]`."""
-    return (members / members.sum(-2, keepdim=True)).mT @ vectors
+def class_means(vectors: Tensor, members: Tensor, shrinkage: float = 0.0) -> Tensor:
+    """`[..., classes, dim]`, from each node's weight in each class, `[..., nodes, classes]`.
+
+    Each class also has `shrinkage` members at the origin.
+    """
+    return (members / (members.sum(-2, keepdim=True) + max(shrinkage, 1e-12))).mT @ vectors
 
 
 def nearness(vectors: Tensor, centres: Tensor) -> Tensor:
     """`−‖x − μ‖²`, `[..., nodes, classes]`, plus `‖x‖²`, which is the same for every class."""
     return (2 * centres @ vectors.mT - centres.square().sum(-1, keepdim=True)).mT
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """Soft k-means that estimates each class's share. From the labelled nodes' means, repeat:
+
+        q_ic = softmax_c(−τ ‖z_i − μ_c‖² + γ log(n_c + 8))
+        n_c  = Σ_i q_ic,   μ_c = (the labelled nodes of c + Σ_i q_ic z_i) / (their count + n_c + κ)
+
+    κ keeps a centre that rests on few nodes modest. γ lets a class that is absent stay empty.
+    """
+
+    temperature: float
+    shrinkage: float
+    crowding: float
+    steps: int
+
+    def fit(self, z: Tensor, members: Tensor) -> tuple[Tensor, Tensor]:
+        """`μ` `[..., classes, dim]` and `n` `[..., 1, classes]`. `members` is one-hot for the first nodes."""
+        known, unknown = z.tensor_split([members.shape[-2]], -2)
+        centres, counts = class_means(known, members, self.shrinkage), torch.zeros_like(members[..., :1, :])
+        for _ in range(self.steps):
+            q = self.logits(unknown, centres, counts).softmax(-1)
+            centres, counts = class_means(z, torch.cat([members, q], -2), self.shrinkage), q.sum(-2, keepdim=True)
+        return centres, counts
+
+    def logits(self, z: Tensor, centres: Tensor, counts: Tensor) -> Tensor:
+        return self.temperature * nearness(z, centres) + self.crowding * (counts + PRIOR_COUNT).log()

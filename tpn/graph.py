@@ -27,6 +27,9 @@ def keep_nearest(weights: Tensor, neighbours: int) -> Tensor:
 
 def normalise(weights: Tensor) -> Tensor:
     """`S = D^-½ W D^-½`. A node with no edges keeps a row of zeros."""
-    degree = weights.sum(-1)
-    scale = torch.where(degree > 0, degree, 1).rsqrt()
+    scale = inverse_root(weights.sum(-1))
     return weights * scale[..., :, None] * scale[..., None, :]
+
+
+def inverse_root(degree: Tensor) -> Tensor:
+    return torch.where(degree > 0, degree, 1).rsqrt()

@@ -22,7 +22,14 @@ def test_with_no_flags_for_data_or_run(capsys):
     trained, notes = printed(train, capsys, "--steps", 30, "--validation_episodes", 20)
     assert "embedded glyphs" in notes and "--data" in notes
     files = {path.name for path in Path(trained["run"]).glob("[!.]*")}
-    assert files == {"config.yaml", "metrics.jsonl", "checkpoint.pt", "model.safetensors", "curves.png"}
+    assert files == {
+        "config.yaml",
+        "metrics.jsonl",
+        "checkpoint.pt",
+        "checkpoint.earlier.pt",
+        "model.safetensors",
+        "curves.png",
+    }
     result, notes = printed(evaluate, capsys, "--episodes", 50)
     assert trained["run"] in notes
     assert result["accuracy"] > 70 and 0 < result["ci95"] < 5 and result["episodes"] == 50

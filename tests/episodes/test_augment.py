@@ -6,11 +6,12 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 from episodes import augment as ops
 from episodes import geometry, randaugment
 from episodes.config import Augment
+from episodes.pixels import as_batch
 from episodes.seeding import generator
 from tests.helpers import pattern_images
 
 PIXELS = pattern_images(4, each=1, size=24, channels=3)[0]
-IMAGES = ops.as_batch(PIXELS, torch.device("cpu"))
+IMAGES = as_batch(torch.from_numpy(PIXELS))
 
 
 def as_pixels(images):
@@ -73,7 +74,7 @@ def test_each_operation_of_randaugment_matches_pillow_in_one_mixed_batch(channel
     pixels[:14] = 77  # flat images, which some operations must leave alone
     chosen = np.concatenate([rng.permutation(14) for _ in range(6)])
     amounts = rng.uniform(*randaugment.RANGES[chosen].T)
-    results = as_pixels(randaugment.apply(ops.as_batch(pixels, torch.device(device)), chosen, amounts).cpu())
+    results = as_pixels(randaugment.apply(as_batch(torch.from_numpy(pixels).to(device)), chosen, amounts).cpu())
     assert set(randaugment.OPERATIONS) == set(PILLOW)
     for image, operation, amount, ours in zip(pixels, chosen, amounts, results, strict=True):
         name = randaugment.OPERATIONS[operation]

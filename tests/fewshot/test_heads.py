@@ -65,6 +65,23 @@ def plain_label_propagation(head, z, members):
     return plain_scores(normalize(z), sigma, seeds, head.neighbours, head.alpha)[len(members) :]
 
 
+def plain_graph_kmeans(head, z, members):
+    z = normalize(z)
+    weights = np.exp(-cdist(z, z, "sqeuclidean") / (2 * head.sigma**2))
+    kept = weights >= np.sort(weights)[:, [-head.neighbours]]
+    weights *= (kept | kept.T) & ~np.eye(len(z), dtype=bool)
+    z = normalize(np.linalg.inv(np.eye(len(z)) - head.alpha * weights / np.outer(*[weights.sum(1) ** 0.5] * 2)) @ z)
+    q = np.zeros((len(z) - len(members), WAY))
+    for _ in range(head.steps + 1):
+        everyone = np.vstack([members, q])
+        centres = everyone.T @ z / (everyone.sum(0) + head.shrinkage)[:, None]
+        logits = -head.temperature * cdist(z[len(members) :], centres, "sqeuclidean") + head.crowding * np.log(
+            q.sum(0) + 8
+        )
+        q = softmax(logits, 1)
+    return softmax(0.4 * logits, 1)
+
+
 def plain_tim(head, z, members):
     def entropy(p):
         alpha = getattr(head, "alpha", None)
@@ -89,6 +106,7 @@ def plain_tim(head, z, members):
     ("name", "options", "plain", "gives_logits"),
     [
         ("soft_kmeans", {}, plain_soft_kmeans, True),
+        ("graph_kmeans", {"sigma": 0.4, "alpha": 0.5}, plain_graph_kmeans, True),
         ("pt_map", {"power": 0.5}, plain_pt_map, False),
         ("label_propagation", {"neighbours": 6}, plain_label_propagation, False),
         ("tim", {"lr": 0.003, "steps": 15}, plain_tim, True),

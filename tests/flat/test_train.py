@@ -82,7 +82,7 @@ def test_own_unlabelled_images_join_the_pool():
         save_image(Path(folder, f"{index}.png"), images[index])
     data = make_plan(None, {"data": "data", "unlabelled": "more"}).data
     assert (len(data.labelled), len(data.test), len(data.pool), len(data.val)) == (24, 6, 54, 0)
-    used = np.concatenate([data.images(data.pool), data.images(data.test)])
+    used = np.concatenate([data.store.images, data.extra.images])[np.r_[data.pool, data.test]]
     assert sorted(map(bytes, used)) == sorted(map(bytes, images))
     assert train(make_plan(None, {"data": "data", "unlabelled": "more", "steps": 3})).error is not None
 

@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 import torch
 from scipy.linalg import sqrtm
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.preprocessing import normalize
 
 from tests.helpers import error
 from tpn.nets.pooling import ROOT_STEPS, CovariancePooling, MeanPooling, root_of_product
 from tpn.nets.resnet12 import ResNet12
+from tpn.nets.whitening import SHRINKAGE, Whitening
 
 
 @pytest.mark.parametrize("places", [3, 6, 40])
@@ -28,7 +31,6 @@ def test_pooling_takes_any_size_and_minds_no_place(kind, channels, dim):
     pooling(torch.rand(5, channels, 2, 2))
     vectors = pooling.eval()(maps)
     assert vectors.shape == (5, dim)
-    assert error(vectors.norm(dim=1), torch.ones(5)) < 1e-5
     assert error(pooling(maps.flip(2))[:2], vectors[:2]) < 1e-4
     assert error(pooling(maps[:2]), vectors[:2]) < 1e-4
 
@@ -43,3 +45,20 @@ def test_resnet12_has_the_published_size():
     network = ResNet12(3)
     assert sum(weight.numel() for weight in network.parameters()) == 12_424_320
     assert network(torch.rand(2, 3, 32, 32)).shape == (2, 640, 2, 2)
+
+
+def test_whitening_gives_cosines_under_the_shrunk_covariance_within_classes():
+    labels = torch.arange(200) % 4
+    vectors = (torch.randn(4, 6)[labels] + torch.randn(200, 6) @ torch.randn(6, 6) + 3).double()
+    whitening = Whitening(6).double().eval()
+    whitening.fit(vectors, labels)
+    x = normalize(vectors)
+    within = LinearDiscriminantAnalysis(store_covariance=True).fit(x, labels).covariance_
+    expected = normalize((x - x.mean(0)) @ np.linalg.inv(sqrtm(within / within.trace() + SHRINKAGE * np.eye(6))))
+    assert error(whitening(vectors) @ whitening(vectors).T, expected @ expected.T) < 1e-8
+
+
+def test_whitening_can_be_measured_on_fewer_images_than_it_has_directions():
+    whitening = Whitening(300).eval()
+    whitening.fit(torch.rand(3, 300), torch.arange(3))
+    assert error(whitening(torch.rand(5, 300)).norm(dim=1), torch.ones(5)) < 1e-5

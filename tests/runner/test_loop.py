@@ -32,7 +32,7 @@ class Fit(Task):
         return {"accuracy": -abs(int(self.steps) - 5.0)}
 
 
-def runner(folder, keeps_best=True, on_step=lambda _: None, data="some data"):
+def runner(folder, keeps_best=True, on_step=lambda _: None, data="some data", **settings):
     with seeded(0, "weights"):
         model = nn.Sequential(nn.Linear(32, 32), nn.BatchNorm1d(32), nn.Dropout(), nn.Linear(32, 1))
     phases = [
@@ -41,7 +41,7 @@ def runner(folder, keeps_best=True, on_step=lambda _: None, data="some data"):
         Phase(Fit(model, keeps_best, on_step), 203, Optimiser("adam", 0.01, schedule="halving")),
     ]
     Path(folder).mkdir(exist_ok=True)
-    config = RunConfig(steps=213, validate_every=5 if keeps_best else 100)
+    config = RunConfig(steps=213, validate_every=5 if keeps_best else 100, **settings)
     return Runner(
         phases, config, Path(folder), torch.device("cpu"), data, lambda kept, path: torch.save(kept.state_dict(), path)
     )
@@ -72,12 +72,12 @@ def test_a_resumed_run_is_bit_identical(last, crash):
 
     def interrupt(step):
         if step == last and crash:
-            raise MemoryError
+            raise KeyError
         if step == last:
             stop.set()
 
     if crash:
-        with pytest.raises(MemoryError):
+        with pytest.raises(KeyError):
             runner("parts", False, interrupt).run()
     else:
         assert runner("parts", False, interrupt).run(stop).step == last + 1
@@ -94,14 +94,63 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_state():
     assert all(weight.isfinite().all() for weight in resumed.tasks.parameters())
 
 
-def test_other_data_and_a_cut_checkpoint_are_refused():
+def test_other_data_is_refused():
     runner("run", keeps_best=False).run()
     with pytest.raises(InputError, match="data has changed"):
         runner("run", data="other data")
-    checkpoint = Path("run/checkpoint.pt")
-    checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
+
+
+def cut(path):
+    Path(path).write_bytes(Path(path).read_bytes()[:5000])
+
+
+def test_a_cut_checkpoint_gives_way_to_the_one_before(caplog):
+    whole, stop = runner("whole"), threading.Event()
+    whole.run()
+    runner("parts", on_step=lambda step: stop.set() if step == 17 else None).run(stop)
+    cut("parts/checkpoint.pt")
+    resumed = runner("parts")
+    assert resumed.step == 15 and "checkpoint.pt is damaged" in caplog.text
+    resumed.run()
+    assert_same_run(whole, resumed)
+    cut("parts/checkpoint.pt"), cut("parts/checkpoint.earlier.pt")
     with pytest.raises(InputError, match="damaged"):
-        runner("run")
+        runner("parts")
+
+
+def test_a_full_disk_keeps_the_last_good_state():
+    resource, whole = pytest.importorskip("resource"), runner("whole")
+    whole.run()
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill_disk(step):
+        if step == 12:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, before[1]))
+
+    try:
+        with pytest.raises(InputError, match=r"too large.*last good state.*--resume --out parts"):
+            runner("parts", on_step=fill_disk).run()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    resumed = runner("parts")
+    assert resumed.step == 10
+    resumed.run()
+    assert_same_run(whole, resumed)
+
+
+def test_running_out_of_memory_names_the_setting_to_lower():
+    with pytest.raises(InputError, match="out of memory; lower --size"):
+        runner("run", on_step=lambda _: torch.empty(2**55)).run()
+
+
+def test_tensorboard_has_each_row_once_after_a_resume():
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    stop = threading.Event()
+    runner("run", False, lambda step: stop.set() if step == 30 else None, tensorboard=True).run(stop)
+    rows = runner("run", False, tensorboard=True).run().rows
+    shown = events.EventAccumulator("run/tensorboard").Reload().Scalars("loss")
+    assert [event.step for event in shown] == [row["step"] for row in rows]
+    assert [event.value for event in shown] == pytest.approx([row["loss"] for row in rows])
 
 
 def test_the_callers_random_state_is_left_alone():

@@ -12,6 +12,7 @@ from typing import Any
 from jsonargparse import ArgumentParser, set_parsing_settings
 
 from episodes.errors import InputError
+from tpn.cli.process import is_main
 from tpn.recipes import Settings
 
 
@@ -39,7 +40,8 @@ def listed(flags: Settings, name: str) -> list[str]:
 
 
 def report(as_json: bool, figures: dict[str, Any], sentence: str) -> None:
-    print(json.dumps(figures, default=os.fspath) if as_json else sentence)
+    if is_main():
+        print(json.dumps(figures, default=os.fspath) if as_json else sentence)
 
 
 @contextmanager
@@ -56,7 +58,7 @@ def command(name: str) -> Iterator[None]:
     loggers = [logging.getLogger(package) for package in ("tpn", "episodes")]
     for logger in loggers:
         logger.addHandler(handler)
-        logger.setLevel(logging.INFO)
+        logger.setLevel(logging.INFO if is_main() else logging.ERROR)
     try:
         yield
     except InputError as error:

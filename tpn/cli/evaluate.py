@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from episodes.errors import InputError
 from tpn.cli.command import command, given_flags, listed, make_parser, report
-from tpn.cli.process import keep_freed_memory
+from tpn.cli.process import computing, is_main
 from tpn.fewshot.config import HEADS, EvalConfig
 from tpn.plugins import shipped_names
 
@@ -24,10 +24,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     from tpn.fewshot.evaluate import FIGURE, evaluate
     from tpn.fewshot.report import table
+    from tpn.runner.faults import naming_memory
     from tpn.runner.folder import new_folder
 
-    keep_freed_memory()
-    result = evaluate(config, device)
+    with computing(), naming_memory("--way, --shot or --query"):
+        result = evaluate(config, device)
+    if not is_main():
+        return
     figures = asdict(result)
     figures |= figures.pop("shape")
     if len(result.scores) == 1:

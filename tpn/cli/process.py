@@ -1,6 +1,7 @@
 """Changes to the whole process, which a command may make and the library may not."""
 
 import ctypes
+import os
 import platform
 import signal
 import threading
@@ -17,6 +18,24 @@ def keep_freed_memory() -> None:
         mallopt(M_MMAP_MAX, 0)
         mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
         mallopt(M_MXFAST, 0)  # small freed blocks would otherwise keep large ones from merging
+
+
+def is_main() -> bool:
+    """Of the processes that torchrun starts, only the first speaks."""
+    return os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
+
+
+@contextmanager
+def computing() -> Iterator[None]:
+    """Set the process up for speed, and join any others."""
+    import torch
+
+    from tpn.processes import joined
+
+    keep_freed_memory()
+    torch.backends.cudnn.benchmark = True
+    with joined():
+        yield
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from typing import NoReturn
 from jsonargparse import ArgumentParser
 
 from tpn.cli.command import make_parser, report
-from tpn.cli.process import keep_freed_memory, stop_on_signal
+from tpn.cli.process import computing, stop_on_signal
 from tpn.recipes import Settings
 
 
@@ -36,7 +36,8 @@ class RunFlags:
 
 
 def training_parser(name: str, config: type) -> ArgumentParser:
-    parser = make_parser(name, config, skip={"format", "phases"})
+    parser = make_parser(name, config, skip={"format", "phases", "tensorboard"})
+    parser.add_argument("--tensorboard", action="store_true", help="Log to TensorBoard too, in the run's folder.")
     parser.add_argument("--config", help="A recipe's name, such as paper, or a YAML file. By default one for the data.")
     parser.add_argument("--out", help="The run's folder. By default a new one under runs/.")
     parser.add_argument(
@@ -56,8 +57,7 @@ def take_run_flags(flags: Settings) -> RunFlags:
 @contextmanager
 def training() -> Iterator[threading.Event]:
     """Set the process up for training. The event says that the user wants it to stop."""
-    keep_freed_memory()
-    with stop_on_signal() as stop:
+    with computing(), stop_on_signal() as stop:
         yield stop
 
 

@@ -31,8 +31,8 @@ def propagate_alone(weights: Tensor, links: Tensor, seeds: Tensor, neighbours: i
     def times_weights(x: Tensor) -> Tensor:
         """Column `q` times the edges that the shared nodes still have once query `q` has joined."""
         moved = displaces * x
-        lost: Tensor = held_by_one.mT @ moved + displaces * (held_by_one @ x + held_by_both @ moved)
-        return shared @ x - lost
+        product: Tensor = shared @ x - held_by_one.mT @ moved - displaces * (held_by_one @ x + held_by_both @ moved)
+        return product
 
     own_last = links.detach().topk(neighbours - 1, dim=-2).values[..., -1:, :]  # one place is the query's own
     links = links * ((links >= last) | (links >= own_last))

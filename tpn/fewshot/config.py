@@ -90,6 +90,8 @@ class TrainConfig(RunConfig):
     """Unlabelled images of each class in an episode. Each query is then classified alone."""
     distractors: int = 0
     """Further classes that add as many unlabelled images."""
+    episodes_per_step: int = 1
+    """Raised to the number of processes, if that is more."""
     validation_episodes: int = 600
     """Episodes in each validation."""
     model: ModelConfig = field(default_factory=ModelConfig)
@@ -99,7 +101,7 @@ class TrainConfig(RunConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         _ = self.shape  # which checks its parts
-        check_range(self, 1, names="train_shot")
+        check_range(self, 1, names="train_shot episodes_per_step")
         check_range(self, 2, MOST_EPISODES, names="validation_episodes")
         check_range(self, SMALLEST_SIZE, LARGEST_SIZE, names="size")
         if not self.phases:

@@ -10,7 +10,7 @@ import numpy as np
 from episodes.catalog import open_store
 from episodes.config import EpisodeShape
 from episodes.errors import InputError
-from episodes.files import replacing
+from episodes.files import digest, replacing
 from episodes.sampler import EpisodeSampler
 from episodes.splits import Pool, all_classes, has_class_split, split_by_class, with_benchmark_turns
 from episodes.store import Store
@@ -22,6 +22,7 @@ from tpn.fewshot.report import Score, draw_shots, table
 from tpn.fewshot.scoring import episode_accuracies, mean_and_interval, used_rows
 from tpn.fewshot.trained import Trained, newest_run
 from tpn.plugins import split_options
+from tpn.processes import check_same, from_main
 from tpn.runner.device import pick_device
 
 log = logging.getLogger(__name__)
@@ -65,8 +66,8 @@ class Result:
 
 def evaluate(config: EvalConfig, device: str | None = None) -> Result:
     chosen = pick_device(device)
-    run = config.run or str(newest_run())
-    trained = Trained.load(run)
+    run = config.run or str(from_main(newest_run))
+    trained = from_main(lambda: Trained.load(run))
     own, model = trained.config, trained.model.to(chosen)
     shapes = [config.shape(own.shape, shot) for shot in dict.fromkeys(config.shots or [own.shot])]
     heads = {text: choose_head(model, text).to(chosen).eval() for text in config.heads or [own.model.head]}
@@ -75,6 +76,7 @@ def evaluate(config: EvalConfig, device: str | None = None) -> Result:
     if not config.data and Path(own.data).is_absolute() and not Path(own.data).exists():
         raise InputError(f"The run's data is no longer at {own.data}; say where it is with --data.")
     store = open_store(config.data or own.data, own.size, trained.channels)
+    check_same(digest(store.fingerprint, config))
     store, pool, left_out = new_classes(trained, store, config.split)
     samplers = [EpisodeSampler(pool, shape, config.seed, SPLITS) for shape in shapes]
     classes = len(samplers[0].classes)

@@ -9,6 +9,7 @@ from tpn import __version__
 from tpn.fewshot.features import Features
 from tpn.fewshot.model import TPN
 from tpn.fewshot.scoring import embed
+from tpn.processes import anyone, world
 from tpn.runner.device import device_of
 
 MOST_BYTES = 2**31  # in the cache; the oldest files go first
@@ -22,14 +23,14 @@ def cached_features(model: TPN, store: Store, pool: np.ndarray, used: np.ndarray
     images = store.hashes[pool].tobytes(), pool.tobytes()
     key = digest(__version__, device_of(model).type, model.config, *images, *weights)
     path = cache_folder() / "features" / f"{key}.safetensors"
-    if path.exists():
+    if not anyone(not path.exists()):
         return pool, Features(**load_file(path, str(device_of(model))))
     if len(used) < WORTH_KEEPING * len(pool):
         return used, embed(model, store, used)
     features = embed(model, store, pool)
     path.parent.mkdir(parents=True, exist_ok=True)
     room = MOST_BYTES - features.vectors.nbytes
-    if room > 0:
+    if room > 0 and world.is_main:
         for earlier in sorted(path.parent.glob("[!.]*"), key=lambda file: file.stat().st_mtime, reverse=True):
             room -= earlier.stat().st_size
             if room < 0:

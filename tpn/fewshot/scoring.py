@@ -1,18 +1,20 @@
 """Scoring episodes: each image is embedded once, then the episodes are solved in batches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 from tqdm import tqdm
 
-from episodes.augment import as_batch
+from episodes.pixels import load_batch, send
 from episodes.sampler import Episodes
 from episodes.store import Store
 from tpn.fewshot.features import Features
 from tpn.fewshot.head import Head
 from tpn.fewshot.model import TPN
+from tpn.processes import add_up, my_share, world
 from tpn.runner.device import batch_size, device_of
 
 # In one batch of episodes.
@@ -23,21 +25,23 @@ def used_rows(episodes: Episodes) -> np.ndarray:
     return np.flatnonzero(np.bincount(episodes.rows.ravel()))
 
 
-@torch.no_grad()
 def embed(model: TPN, store: Store, rows: np.ndarray) -> Features:
     """The features `[rows]` of a model in evaluation mode."""
-    device = device_of(model)
+    return Features(*over_images(lambda images: vars(model(images)).values(), store, rows, device_of(model)))
+
+
+@torch.no_grad()
+def over_images(
+    function: Callable[[Tensor], Iterable[Tensor]], store: Store, rows: np.ndarray, device: torch.device
+) -> list[Tensor]:
+    """Each of the tensors `[images, ...]` that `function` gives, for all the `rows`."""
     batch = batch_size(device, store.size)
-    features = None
-    for start in tqdm(range(0, len(rows), batch), "Embedding", leave=False, delay=2, disable=None):
-        part = model(as_batch(store.take(rows[start : start + batch]), device))
-        if features is None:
-            features = Features(
-                part.vectors.new_empty(len(rows), part.vectors.shape[1]), part.sigma.new_empty(len(rows))
-            )
-        features.vectors[start : start + batch], features.sigma[start : start + batch] = part.vectors, part.sigma
-    assert features is not None
-    return features
+    results = [like.new_zeros(len(rows), *like.shape[1:]) for like in function(load_batch(store, rows[:1], device))]
+    for start in _progress(range(0, len(rows), batch), "Embedding"):
+        parts = function(load_batch(store, rows[start : start + batch], device))
+        for result, part in zip(results, parts, strict=True):
+            result[start : start + batch] = part
+    return list(map(add_up, results))
 
 
 @torch.no_grad()
@@ -47,19 +51,24 @@ def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarr
     nodes = episodes.rows.shape[1]
     batch = max(1, NUMBERS[device.type] // (nodes * (features.vectors.shape[1] + 4 * nodes)))
     places = (np.searchsorted(rows, part) for part in (episodes.support, episodes.unlabelled, episodes.queries))
-    batches = (torch.from_numpy(part).to(device).split(batch) for part in (episodes.support_labels, *places))
-    predictions = []
-    for labels, *parts in tqdm(list(zip(*batches, strict=True)), "Scoring", leave=False, delay=2, disable=None):
-        members, (support, unlabelled, queries) = F.one_hot(labels, way).to(features.vectors), map(features.take, parts)
-        scores = (
-            head.alone(support, members, unlabelled, queries)
-            if episodes.unlabelled.size
-            else head(support, members, queries)
-            for head in heads
-        )
-        predictions.append(torch.stack([each.argmax(-1) for each in scores]))
-    accuracies: np.ndarray = 100 * (torch.cat(predictions, 1).cpu().numpy() == episodes.query_labels).mean(2)
+    labels, *parts = (send(part, device) for part in (episodes.support_labels, *places))
+    predictions = labels.new_zeros(len(heads), *episodes.queries.shape)
+    for start in _progress(range(0, len(labels), batch), "Scoring"):
+        some = slice(start, start + batch)
+        support, unlabelled, queries = (features.take(part[some]) for part in parts)
+        members = F.one_hot(labels[some], way).to(features.vectors)
+        for head, row in zip(heads, predictions, strict=True):
+            if episodes.unlabelled.size:
+                row[some] = head.alone(support, members, unlabelled, queries).argmax(-1)
+            else:
+                row[some] = head(support, members, queries).argmax(-1)
+    accuracies: np.ndarray = 100 * (add_up(predictions).cpu().numpy() == episodes.query_labels).mean(2)
     return accuracies
+
+
+def _progress(starts: range, title: str) -> Iterable[int]:
+    """This process's share of the batches. They stay whole, so the result is the same on any number of processes."""
+    return tqdm(my_share(starts), title, leave=False, delay=2, disable=None if world.is_main else True)
 
 
 def mean_and_interval(accuracies: np.ndarray) -> tuple[float, float]:

@@ -5,26 +5,31 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from episodes.augment import as_batch, augment
+from episodes.augment import augment
 from episodes.batches import BatchSampler
 from episodes.geometry import orient
+from episodes.pixels import load_batch, send
 from episodes.sampler import EpisodeSampler
 from episodes.seeding import generator
 from tpn.clusters import unit
 from tpn.fewshot.config import PhaseConfig
 from tpn.fewshot.model import TPN
 from tpn.fewshot.plan import Plan
-from tpn.fewshot.scoring import embed, episode_accuracies, mean_and_interval, used_rows
+from tpn.fewshot.scoring import embed, episode_accuracies, mean_and_interval, over_images, used_rows
 from tpn.losses import cross_entropy
+from tpn.nets.sharding import sharded
+from tpn.nets.whitening import Whitening
+from tpn.processes import my_share, world
 from tpn.runner.device import device_of, seeded
 from tpn.runner.task import Step, Task
 
 TEMPERATURE, SMOOTHING = 16, 0.1  # of the classifier
 SMALLEST_SCALED = 32  # px
+WHITENING_IMAGES = 6400
 
 
 class FewShotTask(Task):
-    """Validation always uses the same episodes."""
+    """Validation measures the whitening afresh, and always uses the same episodes."""
 
     model: TPN
     keeps_best = True
@@ -32,12 +37,19 @@ class FewShotTask(Task):
     def __init__(self, model: TPN, plan: Plan, phase: PhaseConfig) -> None:
         super().__init__()
         self.model, self.plan, self.phase = model, plan, phase
+        self.rows = np.concatenate(plan.labelled)
+        self.labels = np.arange(len(plan.labelled)).repeat([len(rows) for rows in plan.labelled])
 
     def view(self, rows: np.ndarray, rng: np.random.Generator, size: int = 0) -> Tensor:
-        images = as_batch(self.plan.store.take(rows), device_of(self.model))
+        images = load_batch(self.plan.store, rows, device_of(self.model))
         return augment(images, self.phase.augment, bool(self.plan.config.mirror), rng, size)
 
     def validate(self, model: TPN) -> dict[str, float]:  # type: ignore[override]
+        if isinstance(model.whitening, Whitening) and not self.phase.freeze_encoder:
+            rows = self.rows[places := generator(0, "whitening").permutation(len(self.rows))[:WHITENING_IMAGES]]
+            (pooled,) = over_images(lambda images: [model.pooled(images)], self.plan.store, rows, device_of(model))
+            with seeded(0, "whitening", device=pooled.device):
+                model.whitening.fit(pooled, send(self.labels[places], pooled.device))
         episodes = self.plan.validation.draw(range(self.plan.config.validation_episodes))
         rows = used_rows(episodes)
         (accuracies,) = episode_accuracies([model.head], embed(model, self.plan.store, rows), rows, episodes)
@@ -45,25 +57,31 @@ class FewShotTask(Task):
 
 
 class EpisodeTask(FewShotTask):
-    """One episode a step."""
+    """Each episode is a batch of its own to BatchNorm, and is never split among processes."""
+
+    memory_settings = "--way, --shot, --query, --episodes_per_step or --size"
 
     def __init__(self, model: TPN, plan: Plan, phase: PhaseConfig, sampler: EpisodeSampler) -> None:
         super().__init__(model, plan, phase)
         self.sampler = sampler
 
     def loss(self, step: Step) -> dict[str, Tensor]:
-        episode, way, head = self.sampler.draw([step.number]), self.sampler.shape.way, self.model.head
-        rows, rng = episode.rows[0], generator(self.sampler.seed, "augment", step.number)
+        count = self.plan.config.episodes_per_step
+        each = [self._episode(step.number * count + place) for place in my_share(range(count))]
+        return {name: torch.stack([own[name] for own in each]).sum() * (world.count / count) for name in each[0]}
+
+    def _episode(self, number: int) -> dict[str, Tensor]:
+        episode, way, head = self.sampler.draw([number]), self.sampler.shape.way, self.model.head
+        rows, rng = episode.rows[0], generator(self.sampler.seed, "augment", number)
         images = self.view(rows, rng)
         if self.phase.orientations > 1:  # by each image's class, so an unlabelled one turns with its own
             _, classes = np.unique(self.plan.store.labels[rows], return_inverse=True)
             images = orient(images, rng.integers(self.phase.orientations, size=classes.max() + 1)[classes])
         if self.phase.freeze_encoder:
-            self.model.encoder.eval()
-            self.model.pooling.eval()
+            self.model.eval().scale.train()
         counts = [part.shape[1] for part in (episode.support, episode.unlabelled, episode.queries)]
         support, unlabelled, queries = self.model(images, self.phase.freeze_encoder).split(counts)
-        labels = torch.from_numpy(np.hstack([episode.support_labels, episode.query_labels])[0]).to(images.device)
+        labels = send(np.hstack([episode.support_labels, episode.query_labels])[0], images.device)
         members = F.one_hot(labels[: counts[0]], way).to(support.vectors)
         if counts[1]:
             scores = head.alone(support, members, unlabelled, queries)
@@ -77,13 +95,14 @@ class EpisodeTask(FewShotTask):
 class ClassifierTask(FewShotTask):
     """A cosine classifier on the model's features, which is dropped afterwards."""
 
+    memory_settings = "--size, or the phase's batch in the config"
+
     def __init__(self, model: TPN, plan: Plan, phase: PhaseConfig) -> None:
         super().__init__(model, plan, phase)
-        self.rows, self.seed = np.concatenate(plan.labelled), plan.config.seed
-        self.labels = np.arange(len(plan.labelled)).repeat([len(rows) for rows in plan.labelled])
+        self.seed = plan.config.seed
         self.batches = BatchSampler(np.arange(len(self.rows)), phase.batch, self.seed, "classifier batch")
         with torch.no_grad(), seeded(self.seed, "classifier"):
-            dim = model.eval()(as_batch(plan.store.take(self.rows[:1]), device_of(model))).vectors.shape[1]
+            dim = model.eval().pooled(load_batch(plan.store, self.rows[:1], device_of(model))).shape[1]
             self.classifier = nn.Linear(dim, len(plan.labelled), bias=False)
 
     def loss(self, step: Step) -> dict[str, Tensor]:
@@ -91,8 +110,7 @@ class ClassifierTask(FewShotTask):
         scale = self.phase.scales[int(step.progress * len(self.phase.scales))]
         size = min(full, max(SMALLEST_SCALED, round(scale * full)))
         images = self.view(self.rows[places], generator(self.seed, "augment", step.number), size)
-        vectors = self.model.pooling(self.model.encoder(images)).flatten(1)
-        logits = TEMPERATURE * unit(vectors) @ unit(self.classifier.weight).T
-        labels = torch.from_numpy(self.labels[places]).to(logits.device)
+        logits = TEMPERATURE * unit(sharded(self.model.vectors, images)) @ unit(self.classifier.weight).T
+        labels = send(self.labels[places], logits.device)
         accuracy = 100 * (logits.argmax(1) == labels).float().mean()
         return {"loss": cross_entropy(logits, labels, SMOOTHING).mean(), "accuracy": accuracy}

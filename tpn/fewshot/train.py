@@ -10,6 +10,7 @@ import torch
 from tpn.fewshot.plan import Plan
 from tpn.fewshot.task import ClassifierTask, EpisodeTask
 from tpn.fewshot.trained import Trained, new_model
+from tpn.processes import world
 from tpn.runner.device import pick_device
 from tpn.runner.folder import claim
 from tpn.runner.loop import Outcome, Runner
@@ -27,6 +28,7 @@ def train(
 ) -> Outcome:
     """Train into `out`, or a new folder under `runs/`. Setting `stop` saves and returns early."""
     chosen = pick_device(device)
+    plan = replace(plan, config=replace(plan.config, episodes_per_step=max(plan.config.episodes_per_step, world.count)))
     with claim(out, resume, plan.store.name, plan.config) as folder:
         log.info("Training on %s into %s.", chosen, folder)
         return make_runner(plan, folder, chosen).run(stop)

@@ -7,10 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from tpn.flat.config import NetworkConfig
+from tpn.nets.batch_layers import Dropout
 from tpn.nets.cnn13 import CNN13
 from tpn.nets.fast import FastNet
+from tpn.nets.sharding import sharded
 from tpn.nets.small_cnn import SmallCNN
 from tpn.nets.wide_resnet import WideResNet
+from tpn.runner.device import encode
 
 
 class Classifier(nn.Module):
@@ -19,15 +22,23 @@ class Classifier(nn.Module):
         self.noise = config.noise
         self.networks = nn.ModuleList(_network(config, channels, size, classes) for _ in range(networks))
         for module in self.modules():
-            if isinstance(module, nn.Dropout | nn.Dropout2d) and not config.dropout:
+            if isinstance(module, Dropout) and not config.dropout:
                 module.p = 0
 
     def forward(self, images: Tensor, network: int = 0) -> Tensor:
         """One network's logits `[images, classes]`, from `[images, channels, size, size]` in 0..1."""
         if self.training and self.noise:
             images = images + self.noise * torch.randn_like(images)
-        logits: Tensor = self.networks[network](images.contiguous(memory_format=torch.channels_last))
-        return logits
+
+        def logits(share: Tensor) -> Tensor:
+            return encode(self.networks[network], share.contiguous(memory_format=torch.channels_last))
+
+        return sharded(logits, images) if self.training else logits(images)  # scoring shares out whole batches
+
+    def features(self, images: Tensor) -> Tensor:
+        """What the networks' last layers see, side by side: `[images, dim]`."""
+        bodies = (nn.Sequential(*list(network.children())[:-1]) for network in self.networks)
+        return torch.cat([body(images) for body in bodies], 1)
 
     def together(self, *batches: Tensor, network: int = 0) -> tuple[Tensor, ...]:
         """Each batch's logits, from one pass, so that they share BatchNorm's statistics."""

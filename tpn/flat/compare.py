@@ -12,6 +12,7 @@ from tpn.flat.config import method_names
 from tpn.flat.plan import Plan, make_plan
 from tpn.flat.report import draw_comparison, table
 from tpn.flat.train import Result, make_method, train
+from tpn.processes import from_main, world
 from tpn.recipes import Settings, merge, read_recipe, shipped_recipes
 from tpn.runner.device import pick_device
 from tpn.runner.folder import check_out, new_folder
@@ -77,17 +78,22 @@ def compare(
     stop: threading.Event | None = None,
 ) -> Comparison:
     pick_device(device)
-    for run in runs:
-        check_out(out and out / run.place, resume)
-    if out and not resume and (out / TABLE).exists():
-        raise InputError(f"{out} already holds a comparison; choose another --out, or add --resume to extend it.")
-    folder = out or new_folder("comparison")
+    folder = from_main(lambda: _free_folder(runs, out, resume))
     results: dict[str, list[Result]] = {run.title: [] for run in runs}
     for title, plan, place in runs:
         results[title].append(train(plan, folder / place, resume, device, stop))
         if not results[title][-1].outcome.finished:
             return Comparison(folder, results, finished=False)
-    with replacing(folder / TABLE) as partial:
-        partial.write_text(table(results) + "\n", "utf-8")
-    draw_comparison(results, folder / FIGURE)
+    if world.is_main:
+        with replacing(folder / TABLE) as partial:
+            partial.write_text(table(results) + "\n", "utf-8")
+        draw_comparison(results, folder / FIGURE)
     return Comparison(folder, results, finished=True)
+
+
+def _free_folder(runs: list[Run], out: Path | None, resume: bool) -> Path:
+    for run in runs:
+        check_out(out and out / run.place, resume)
+    if out and not resume and (out / TABLE).exists():
+        raise InputError(f"{out} already holds a comparison; choose another --out, or add --resume to extend it.")
+    return out or new_folder("comparison")

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from episodes.augment import as_batch
 from episodes.batches import BatchSampler
+from episodes.pixels import load_batch, send
 from episodes.seeding import generator
 from episodes.semi import Division
 from episodes.store import Store
@@ -17,6 +17,7 @@ from tpn.flat.classifier import Classifier
 from tpn.flat.config import FlatConfig
 from tpn.flat.method import Method
 from tpn.losses import cross_entropy
+from tpn.processes import add_up, my_share
 from tpn.runner.device import batch_size, device_of
 from tpn.runner.task import Step, Task
 
@@ -26,6 +27,7 @@ class FlatTask(Task):
 
     model: Classifier
     keeps_best = False  # choosing a model would spend labels that the run claims not to have
+    memory_settings = "--unlabelled_batch, --labelled_batch or --size"
 
     def __init__(self, model: Classifier, method: Method, data: Division, config: FlatConfig) -> None:
         super().__init__()
@@ -39,13 +41,22 @@ class FlatTask(Task):
         device, rows = device_of(self.model), self.labelled.draw(step.number)
         assert step.averaged is None or isinstance(step.averaged, Classifier)
         return Batch(
-            torch.from_numpy(self.data.store.labels[rows]).to(device),
+            send(self.data.store.labels[rows], device),
             step.progress,
             step.averaged,
-            as_batch(self.data.images(rows), device),
-            cache(lambda: as_batch(self.data.images(self.unlabelled.draw(step.number)), device)),
+            load_batch(self.data.store, rows, device),
+            cache(lambda: self._pool_images(self.unlabelled.draw(step.number), device)),
             self.config,
             generator(self.config.seed, "augment", step.number),
+        )
+
+    def _pool_images(self, rows: np.ndarray, device: torch.device) -> Tensor:
+        store, extra = self.data.store, self.data.extra
+        own = rows < len(store.labels)
+        if own.all() or not extra:
+            return load_batch(store, rows, device)
+        return torch.cat(
+            [load_batch(store, rows[own], device), load_batch(extra, rows[~own] - len(store.labels), device)]
         )
 
     def loss(self, step: Step) -> dict[str, Tensor]:
@@ -71,11 +82,12 @@ def ramp(progress: float, length: float) -> float:
 def score(model: Classifier, store: Store, rows: np.ndarray) -> dict[str, float]:
     """In percent, the accuracy and that of the worst class. Several networks are scored one by one, and averaged."""
     device, labels = device_of(model), store.labels[rows]
-    parts = np.array_split(rows, -(-len(rows) // batch_size(device, store.size)))
-    predictions = [
-        torch.stack([model(images, network).argmax(1) for network in range(len(model.networks))])
-        for images in (as_batch(store.images[part], device) / 255 for part in parts)
-    ]
-    correct = 100 * (torch.cat(predictions, 1).cpu().numpy() == labels).mean(0)
+    batch = batch_size(device, store.size)
+    predictions = torch.zeros(len(model.networks), len(rows), dtype=torch.long, device=device)
+    for start in my_share(range(0, len(rows), batch)):
+        images = load_batch(store, rows[start : start + batch], device) / 255
+        for network, row in enumerate(predictions):
+            row[start : start + batch] = model(images, network).argmax(1)
+    correct = 100 * (add_up(predictions).cpu().numpy() == labels).mean(0)
     worst = min(correct[labels == label].mean() for label in np.unique(labels))
     return {"accuracy": float(correct.mean()), "worst_class": float(worst)}

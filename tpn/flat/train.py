@@ -15,6 +15,7 @@ from tpn.flat.config import FlatConfig
 from tpn.flat.method import Method, load_method
 from tpn.flat.plan import Plan
 from tpn.flat.task import FlatTask, score
+from tpn.processes import from_main
 from tpn.recipes import build
 from tpn.runner.device import pick_device, seeded
 from tpn.runner.folder import claim
@@ -50,7 +51,7 @@ def train(
         outcome = make_runner(plan, method, folder, chosen).run(stop)
     if not outcome.finished:
         return Result(outcome)
-    scores = score(load_classifier(folder)[0].to(chosen), data.store, data.test)
+    scores = score(from_main(lambda: load_classifier(folder)[0]).to(chosen), data.store, data.test)
     return Result(outcome, 100 - scores["accuracy"], 100 - scores["worst_class"])
 
 

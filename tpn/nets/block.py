@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from tpn.nets.batch_layers import BatchNorm, moments_gradient
 from tpn.nets.eager import empty_maps, is_eager_cpu
 from tpn.nets.winograd import Conv3x3, winograd, winograd_pays
 
@@ -20,7 +21,7 @@ class Block(nn.Module):
     def __init__(self, inputs: int, outputs: int, pool_padding: int = 0) -> None:
         super().__init__()
         self.conv = Conv3x3(inputs, outputs)
-        self.norm = nn.BatchNorm2d(outputs)
+        self.norm = BatchNorm(outputs)
         self.pool_padding = pool_padding
 
     def forward(self, images: Tensor) -> Tensor:
@@ -30,7 +31,7 @@ class Block(nn.Module):
         convolved = winograd(images, self.conv.weight * sign[:, None, None, None])
         if self.norm.training:
             pooled, mean, variance = _PoolAndMoments.apply(convolved, self.pool_padding)
-            scale, shift = self.batch_affine(mean * sign, variance, images[:, 0].numel())
+            scale, shift = self.batch_affine(mean * sign, variance, images)
         else:
             pooled = F.max_pool2d(convolved, 2, padding=self.pool_padding)
             scale, shift = self.stored_affine()
@@ -38,31 +39,20 @@ class Block(nn.Module):
 
     def can_fuse(self, images: Tensor) -> bool:
         """False too once `norm` has been swapped for another kind, such as `SyncBatchNorm`."""
-        return is_eager_cpu(images) and type(self.norm) is nn.BatchNorm2d and self.norm.running_mean is not None
+        return is_eager_cpu(images) and type(self.norm) is BatchNorm and self.norm.running_mean is not None
 
-    def batch_affine(self, mean: Tensor, variance: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """The bias and BatchNorm as a scale and a shift, `[outputs]` each. Updates the running statistics.
-
-        `mean` and `variance` are over `count` values of the convolution without its bias.
-        """
-        norm: Any = self.norm
+    def batch_affine(self, mean: Tensor, variance: Tensor, images: Tensor) -> tuple[Tensor, Tensor]:
+        """The bias and BatchNorm as a scale and a shift, from the moments of the convolution without its bias."""
         assert self.conv.bias is not None
-        mean = mean + self.conv.bias
-        if norm.track_running_stats:
-            norm.num_batches_tracked += 1
-            momentum = 1 / int(norm.num_batches_tracked) if norm.momentum is None else norm.momentum
-            # Through `data`, as BatchNorm itself does: an earlier pass may have saved these for its backward.
-            norm.running_mean.data.lerp_(mean.detach(), momentum)
-            norm.running_var.data.lerp_(variance.detach() * count / (count - 1), momentum)
-        return self._affine(mean, variance)
+        return self._after_bias(*self.norm.batch_affine(mean + self.conv.bias, variance, images))
 
     def stored_affine(self) -> tuple[Tensor, Tensor]:
         """As `batch_affine`, from the running statistics."""
-        return self._affine(self.norm.running_mean, self.norm.running_var)
+        return self._after_bias(*self.norm.stored_affine())
 
-    def _affine(self, mean: Any, variance: Any) -> tuple[Tensor, Tensor]:
-        scale = self.norm.weight * torch.rsqrt(variance + self.norm.eps)
-        return scale, (self.conv.bias - mean) * scale + self.norm.bias
+    def _after_bias(self, scale: Tensor, shift: Tensor) -> tuple[Tensor, Tensor]:
+        assert self.conv.bias is not None
+        return scale, shift.addcmul(self.conv.bias, scale)
 
 
 def unpool(grad: Tensor, winners: Tensor, space: Tensor, padding: int = 0) -> Tensor:
@@ -87,8 +77,6 @@ class _PoolAndMoments(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, pooled_grad: Tensor, mean_grad: Tensor, variance_grad: Tensor) -> tuple[Tensor, None]:
         maps, winners, mean = ctx.saved_tensors
-        count = maps[:, 0].numel()
-        slope = 2 * variance_grad / count
-        offset = mean_grad / count - slope * mean
+        slope, offset = moments_gradient(maps, mean, mean_grad, variance_grad)
         grad = unpool(pooled_grad, winners, empty_maps(maps.shape, maps.dtype), ctx.padding)
-        return grad.addcmul_(maps, slope[:, None, None]).add_(offset[:, None, None]), None
+        return grad.addcmul_(maps, slope).add_(offset), None

@@ -2,6 +2,7 @@
 
 from torch import nn
 
+from tpn.nets.batch_layers import BatchNorm, Dropout
 from tpn.nets.winograd import Conv3x3
 
 
@@ -12,10 +13,10 @@ class CNN13(nn.Sequential):
         super().__init__(
             *(_unit(Conv3x3(inputs, 128, bias=False)) for inputs in (channels, 128, 128)),
             nn.MaxPool2d(2),
-            nn.Dropout(0.5),
+            Dropout(0.5),
             *(_unit(Conv3x3(inputs, 256, bias=False)) for inputs in (128, 256, 256)),
             nn.MaxPool2d(2),
-            nn.Dropout(0.5),
+            Dropout(0.5),
             _unit(nn.Conv2d(256, 512, 3, bias=False)),
             _unit(nn.Conv2d(512, 256, 1, bias=False)),
             _unit(nn.Conv2d(256, 128, 1, bias=False)),
@@ -26,4 +27,4 @@ class CNN13(nn.Sequential):
 
 
 def _unit(conv: nn.Conv2d) -> nn.Sequential:
-    return nn.Sequential(conv, nn.BatchNorm2d(conv.out_channels), nn.LeakyReLU(0.1, inplace=True))
+    return nn.Sequential(conv, BatchNorm(conv.out_channels), nn.LeakyReLU(0.1, inplace=True))

@@ -2,6 +2,7 @@
 
 from torch import nn
 
+from tpn.nets.batch_layers import BatchNorm
 from tpn.nets.block import Block
 from tpn.nets.first_block import FirstBlock
 from tpn.nets.winograd import Conv3x3
@@ -18,4 +19,4 @@ class Conv4(nn.Sequential):
         if last_pool:
             self.append(Block(width, width))
         else:
-            self.append(nn.Sequential(Conv3x3(width, width, bias=False), nn.BatchNorm2d(width), nn.ReLU(inplace=True)))
+            self.append(nn.Sequential(Conv3x3(width, width, bias=False), BatchNorm(width), nn.ReLU(inplace=True)))

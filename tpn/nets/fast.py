@@ -2,6 +2,7 @@
 
 from torch import nn
 
+from tpn.nets.batch_layers import BatchNorm
 from tpn.nets.block import Block
 from tpn.nets.first_block import FirstBlock
 from tpn.nets.winograd import Conv3x3
@@ -15,5 +16,5 @@ class FastNet(nn.Sequential):
         for stage in range(max(2, (size // 8).bit_length() - 1)):
             inputs, width = width, width * 2 if stage < 3 else width
             self.extend(nn.Sequential(Block(inputs, width), Conv3x3(width, width, bias=False)))
-            self.extend(nn.Sequential(nn.BatchNorm2d(width), nn.ReLU(inplace=True)))
+            self.extend(nn.Sequential(BatchNorm(width), nn.ReLU(inplace=True)))
         self.extend(nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(width, classes)))

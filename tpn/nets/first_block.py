@@ -31,7 +31,7 @@ class FirstBlock(Block):
             weight = self.conv.weight.flatten(1).double()
             patch_mean, patch_covariance = _patch_moments(images)
             mean, variance = weight @ patch_mean, (weight @ patch_covariance * weight).sum(1).clamp(min=0)
-            scale, shift = self.batch_affine(mean.to(images.dtype), variance.to(images.dtype), images[:, 0].numel())
+            scale, shift = self.batch_affine(mean.to(images.dtype), variance.to(images.dtype), images)
         else:
             scale, shift = self.stored_affine()
         output: Tensor = _ConvPoolRelu.apply(images, self.conv.weight * scale[:, None, None, None], shift)

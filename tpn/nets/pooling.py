@@ -1,21 +1,21 @@
-"""From maps `[images, channels, height, width]` of any size to vectors of unit length around their mean."""
+"""From maps `[images, channels, height, width]` of any size to vectors."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
+
+from tpn.nets.batch_layers import BatchNorm
 
 MOST_CHANNELS = 64  # whose covariance has 2,080 distinct numbers
 ROOT_STEPS = ((2.3, 1.8), (1.9, 1.02), (1.6, 0.607))  # each takes a singular value s to a·s − b·s³, at most 1
-MOMENTUM = 0.05
 
 
 class MeanPooling(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.centre = Centre(channels)
+        self.dim = channels
 
     def forward(self, maps: Tensor) -> Tensor:
-        return self.centre.forward(maps.mean((2, 3)).to(self.centre.mean.dtype))
+        return maps.mean((2, 3))
 
 
 class CovariancePooling(nn.Module):
@@ -29,31 +29,13 @@ class CovariancePooling(nn.Module):
         width = min(channels, MOST_CHANNELS)
         self.narrow = nn.Sequential()
         if width < channels:
-            self.narrow = nn.Sequential(nn.Conv2d(channels, width, 1, bias=False), nn.BatchNorm2d(width), nn.ReLU())
+            self.narrow = nn.Sequential(nn.Conv2d(channels, width, 1, bias=False), BatchNorm(width), nn.ReLU())
         rows, columns = torch.triu_indices(width, width)
-        self.triangle = nn.Buffer(rows * width + columns, persistent=False)
-        self.centre = Centre(len(rows))
+        self.triangle, self.dim = nn.Buffer(rows * width + columns, persistent=False), len(rows)
 
     def forward(self, maps: Tensor) -> Tensor:
-        places = self.narrow(maps).flatten(2).to(self.centre.mean.dtype)
-        with torch.autocast(maps.device.type, enabled=False):
-            root = root_of_product(places - places.mean(2, keepdim=True))
-            return self.centre.forward(root.flatten(1).index_select(1, self.triangle))
-
-
-class Centre(nn.Module):
-    """Unit length, less the mean, unit length. As in BatchNorm, the mean is the batch's in training and else stored."""
-
-    def __init__(self, dim: int) -> None:
-        super().__init__()
-        self.mean = nn.Buffer(torch.zeros(dim))
-
-    def forward(self, vectors: Tensor) -> Tensor:
-        vectors = F.normalize(vectors)
-        mean = vectors.mean(0) if self.training else self.mean
-        if self.training:
-            self.mean.lerp_(mean.detach(), MOMENTUM)
-        return F.normalize(vectors - mean)
+        places = self.narrow(maps).flatten(2)
+        return root_of_product(places - places.mean(2, keepdim=True)).flatten(1).index_select(1, self.triangle)
 
 
 def root_of_product(x: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from itertools import pairwise
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from tpn.nets.batch_layers import BatchNorm
 from tpn.nets.winograd import Conv3x3
 
 WIDTHS = (64, 160, 320, 640)
@@ -28,9 +29,9 @@ class Stage(nn.Module):
         super().__init__()
         layers: list[nn.Module] = []
         for before in (inputs, outputs, outputs):
-            layers += [Conv3x3(before, outputs, bias=False), nn.BatchNorm2d(outputs), nn.LeakyReLU(0.1, inplace=True)]
+            layers += [Conv3x3(before, outputs, bias=False), BatchNorm(outputs), nn.LeakyReLU(0.1, inplace=True)]
         self.branch, self.pool = nn.Sequential(*layers[:-1]), pool
-        self.shortcut = nn.Sequential(nn.Conv2d(inputs, outputs, 1, bias=False), nn.BatchNorm2d(outputs))
+        self.shortcut = nn.Sequential(nn.Conv2d(inputs, outputs, 1, bias=False), BatchNorm(outputs))
 
     def forward(self, maps: Tensor) -> Tensor:
         maps = self.branch(maps) + self.shortcut(maps)

@@ -2,6 +2,8 @@
 
 from torch import nn
 
+from tpn.nets.batch_layers import Dropout
+
 
 class SmallCNN(nn.Sequential):
     def __init__(self, channels: int, size: int, classes: int) -> None:
@@ -11,10 +13,10 @@ class SmallCNN(nn.Sequential):
             nn.Conv2d(32, 64, 3),
             nn.MaxPool2d(2),
             nn.ReLU(inplace=True),
-            nn.Dropout2d(0.25),
+            Dropout(0.25, whole_channels=True),
             nn.Flatten(),
             nn.Linear(64 * ((size - 4) // 2) ** 2, 128),
             nn.ReLU(inplace=True),
-            nn.Dropout(0.5),
+            Dropout(0.5),
             nn.Linear(128, classes),
         )

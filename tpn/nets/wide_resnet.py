@@ -2,6 +2,7 @@
 
 from torch import Tensor, nn
 
+from tpn.nets.batch_layers import BatchNorm
 from tpn.nets.winograd import Conv3x3
 
 BLOCKS_A_STAGE = 4
@@ -39,4 +40,4 @@ class Residual(nn.Module):
 
 
 def _activation(channels: int) -> nn.Sequential:
-    return nn.Sequential(nn.BatchNorm2d(channels), nn.LeakyReLU(0.1, inplace=True))
+    return nn.Sequential(BatchNorm(channels), nn.LeakyReLU(0.1, inplace=True))

@@ -8,8 +8,8 @@ from torch import nn
 def update_average(averaged: nn.Module, model: nn.Module, decay: float, done: int) -> None:
     """Weights and BatchNorm's statistics alike. The average reaches back a ninth of the steps so far at most."""
     rate = 1 - min(decay, (done + 1) / (done + 10))
-    for mean, value in zip(
-        (*averaged.parameters(), *averaged.buffers()), (*model.parameters(), *model.buffers()), strict=True
-    ):
-        if mean.is_floating_point():
-            mean.lerp_(value, rate)
+    means, values = (
+        [state for state in (*each.parameters(), *each.buffers()) if state.is_floating_point()]
+        for each in (averaged, model)
+    )
+    torch._foreach_lerp_(means, values, rate)

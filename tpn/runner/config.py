@@ -42,6 +42,10 @@ class RunConfig:
     """The side in pixels that images are resized to. By default their own, up to 84."""
     mirror: bool | None = None
     """Whether augmentation mirrors images. By default only where the data set's card says that it keeps the class."""
+    mixed_precision: bool | None = None
+    """Train the encoder in bfloat16. By default on GPUs that have it."""
+    tensorboard: bool = False
+    """Log to TensorBoard too, in the run's folder."""
 
     def __post_init__(self) -> None:
         if self.format > RUN_FORMAT:

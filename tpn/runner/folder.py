@@ -1,9 +1,9 @@
-"""The run folder: its files, and the rule that no earlier run is overwritten. Imports no torch."""
+"""The run folder: its files, and the rule that no earlier run is overwritten."""
 
 import itertools
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,7 +17,9 @@ from tpn.runner.config import RunConfig
 
 RUNS = Path("runs")
 CONFIG, METRICS, CHECKPOINT = "config.yaml", "metrics.jsonl", "checkpoint.pt"
-MODEL, CURVES = "model.safetensors", "curves.png"
+MODEL, CURVES, TENSORBOARD = "model.safetensors", "curves.png", "tensorboard"
+EARLIER_CHECKPOINT = "checkpoint.earlier.pt"
+FILES = (CONFIG, CHECKPOINT, EARLIER_CHECKPOINT, MODEL, CURVES, METRICS)
 
 
 def check_out(out: Path | None, resume: bool) -> str | None:
@@ -31,7 +33,7 @@ def check_out(out: Path | None, resume: bool) -> str | None:
     if resume and (out / CONFIG).exists() and (out / METRICS).exists():
         return str(out / CONFIG)
     # A start that was killed at once leaves an empty log and nothing else.
-    taken = [name for name in (CONFIG, CHECKPOINT, MODEL, CURVES, METRICS) if _has_content(out / name)]
+    taken = [name for name in FILES if _has_content(out / name)]
     if taken:
         remedy = "choose another --out" + ("" if resume else ", or add --resume to continue that run")
         raise InputError(f"{out} already holds {taken[0]}; {remedy}.")
@@ -41,7 +43,14 @@ def check_out(out: Path | None, resume: bool) -> str | None:
 @contextmanager
 def claim(out: Path | None, resume: bool, name: str, config: RunConfig) -> Iterator[Path]:
     """The run's folder, locked against other processes and holding `config`. Without `out`, a new one under `runs/`."""
-    folder = out or new_folder(name)
+    from tpn.processes import from_main  # with torch, which `check_out` must not wait for
+
+    with ExitStack() as held:
+        yield from_main(lambda: held.enter_context(_claim(out or new_folder(name), resume, config)))
+
+
+@contextmanager
+def _claim(folder: Path, resume: bool, config: RunConfig) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
     try:
@@ -55,6 +64,9 @@ def claim(out: Path | None, resume: bool, name: str, config: RunConfig) -> Itera
             (folder / METRICS).touch()
             with replacing(folder / CONFIG) as path:
                 path.write_text(yaml.safe_dump(asdict(config), sort_keys=False, allow_unicode=True), "utf-8")
+        for name in FILES:
+            for partial in folder.glob(f".[0-9]*.{name}"):  # of a process that was killed as it wrote
+                partial.unlink()
         yield folder
     finally:
         lock.release()
@@ -66,7 +78,7 @@ def _has_content(path: Path) -> bool:
 
 def _check_same(saved: dict[str, object], given: dict[str, object], folder: Path) -> None:
     for key, value in given.items():
-        if value != saved[key]:
+        if value != saved[key] and key != "tensorboard":
             change = f"other {key} settings" if isinstance(value, dict | list) else f"{key} {saved[key]}, not {value}"
             raise InputError(f"The run in {folder} has {change}; resume it as it was, or choose another --out.")
 

@@ -1,20 +1,15 @@
-"""`metrics.jsonl`: one row for each stretch of steps, with the mean of what the task reported."""
+"""The rows of `metrics.jsonl`: one for each stretch of steps, with the mean of what the task reported."""
 
-import json
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from episodes.files import replacing
-
 Row = dict[str, float]
 
 
-class MetricsLog:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+class Metrics:
+    def __init__(self) -> None:
         self.rows: list[Row] = []
         self.sums: dict[str, Tensor] = {}  # on the device, so that a step never waits for the host
         self.count = 0
@@ -26,19 +21,11 @@ class MetricsLog:
     def is_finite(self) -> bool:
         return bool(torch.isfinite(self.sums.get("loss", torch.zeros(()))))
 
-    def write_row(self, step: int, validation: Row) -> Row:
+    def end_row(self, step: int, validation: Row) -> Row:
         means = {name: float(total) / self.count for name, total in self.sums.items()}
-        row = {"step": step} | means | {f"val_{name}": value for name, value in validation.items()}
-        self.rows.append(row)
+        self.rows.append({"step": step} | means | {f"val_{name}": value for name, value in validation.items()})
         self.sums, self.count = {}, 0
-        with self.path.open("a") as file:
-            file.write(json.dumps(row) + "\n")
-        return row
-
-    def rewrite(self) -> None:
-        """Drop the rows that an earlier process wrote after its last checkpoint."""
-        with replacing(self.path) as partial:
-            partial.write_text("".join(json.dumps(row) + "\n" for row in self.rows))
+        return self.rows[-1]
 
     def state_dict(self) -> dict[str, Any]:
         return {"rows": self.rows, "sums": self.sums, "count": self.count}

@@ -5,7 +5,6 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,14 +14,16 @@ from torch import nn
 from tqdm import tqdm
 
 from episodes.errors import InputError
+from episodes.files import digest
+from tpn.processes import anyone, average, check_same, from_main, world
 from tpn.runner.average import update_average
-from tpn.runner.checkpoint import read_checkpoint, write_checkpoint
+from tpn.runner.checkpoint import read_checkpoint
 from tpn.runner.config import RunConfig
-from tpn.runner.curves import draw_curves
-from tpn.runner.device import seeded
-from tpn.runner.folder import CHECKPOINT, CURVES, METRICS, MODEL
-from tpn.runner.log import MetricsLog, Row
+from tpn.runner.device import precision, seeded
+from tpn.runner.faults import naming_disk, naming_memory
+from tpn.runner.log import Metrics, Row
 from tpn.runner.optim import ScheduledOptimiser
+from tpn.runner.record import Record, SaveModel
 from tpn.runner.task import Phase, Step
 
 log = logging.getLogger(__name__)
@@ -45,6 +46,7 @@ class Runner:
     """Trains `phases`, which share one model, in `folder`, from its checkpoint if it has one.
 
     `save_model(model, path)` writes the model that is kept. `data` is the fingerprint of what the run trains on.
+    Every process holds the same state after each step.
     """
 
     def __init__(
@@ -54,44 +56,51 @@ class Runner:
         folder: Path,
         device: torch.device,
         data: str,
-        save_model: Callable[[Any, Path], None],
+        save_model: SaveModel,
     ) -> None:
-        self.phases, self.config, self.folder = phases, config, folder
-        self.device, self.data, self.save_model = device, data, save_model
+        self.phases, self.config, self.folder, self.device, self.data = phases, config, folder, device, data
+        check_same(digest(data, config))
         self.tasks = nn.ModuleList(phase.task for phase in phases).to(device)
         self.optimisers = [ScheduledOptimiser(phase.task, phase.optimiser) for phase in phases]
         self.averaged = (
             copy.deepcopy(phases[0].task.model).requires_grad_(False) if any(p.average for p in phases) else None
         )
-        self.metrics = MetricsLog(folder / METRICS)
-        self.step = 0
+        self.metrics, self.step = Metrics(), 0
         self.kept: Row = {}
-        if (folder / CHECKPOINT).exists():
-            self._restore(read_checkpoint(folder / CHECKPOINT))
+        if state := from_main(lambda: read_checkpoint(folder)):
+            self._restore(state)
             log.info("Resuming at step %d of %d in %s.", self.step, config.steps, folder)
-        self.metrics.rewrite()
+        self.record = Record(folder, save_model, self.metrics.rows, config.tensorboard) if world.is_main else None
 
     def run(self, stop: threading.Event | None = None) -> Outcome:
-        """Train to the end, or save and return early once `stop` is set."""
-        interval = 0.2 if sys.stderr.isatty() else 20
-        saved_at = time.monotonic()
-        with tqdm(total=self.config.steps, initial=self.step, unit="step", mininterval=interval, smoothing=0.05) as bar:
-            while self.step < self.config.steps and not (stop and stop.is_set()):
+        """Train to the end, or save and return early once `stop` is set in any process."""
+        try:
+            with naming_disk(self.folder):
+                self._train(stop or threading.Event())
+                self._checkpoint(with_curves=True)
+                if self.record and self.step and not self.kept:  # stopped before any validation
+                    self.record.model(self.phases[0].task.model)
+        finally:
+            if self.record:
+                self.record.close()
+        return Outcome(self.folder, self.step, self.step == self.config.steps, self.kept, self.metrics.rows)
+
+    def _train(self, stop: threading.Event) -> None:
+        steps, saved_at = self.config.steps, time.monotonic()
+        pace: dict[str, Any] = {"mininterval": 0.2 if sys.stderr.isatty() else 20, "smoothing": 0.05}
+        with tqdm(total=steps, initial=self.step, unit="step", disable=not world.is_main, **pace) as bar:
+            while self.step < steps and not anyone(stop.is_set()):
                 phase, phase_ended = self.train_step()
                 validating = phase_ended or self.step % self.config.validate_every == 0
-                if validating or self.step % min(LONGEST_ROW, -(-self.config.steps // ROWS)) == 0:
+                if validating or self.step % min(LONGEST_ROW, -(-steps // ROWS)) == 0:
                     row = self._log(phase, validating)
                     bar.set_postfix(loss=row["loss"], val=self.kept.get("val_accuracy", "-"), refresh=False)
                 if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
-                    self._save()
+                    self._checkpoint(with_curves=True)
                     saved_at = time.monotonic()
                 elif validating:
                     self._checkpoint()
                 bar.update()
-        self._save()
-        if self.step and not self.kept:  # stopped before any validation: these weights are all there is
-            self.save_model(self.phases[0].task.model, self.folder / MODEL)
-        return Outcome(self.folder, self.step, self.step == self.config.steps, self.kept, self.metrics.rows)
 
     def train_step(self) -> tuple[Phase, bool]:
         """One optimiser step. Returns its phase, and whether it was that phase's last."""
@@ -99,28 +108,39 @@ class Runner:
         while done >= self.phases[index].steps:
             index, done = index + 1, done - self.phases[index].steps
         phase = self.phases[index]
-        with seeded(self.config.seed, "dropout", self.step, self.device):
-            figures = phase.task.train().loss(
-                Step(self.step, done / phase.steps, self.averaged if phase.average else None)
-            )
-        figures["loss"].backward()
+        self.metrics.add(self.gradients(phase, done))
         self.optimisers[index].step(done, phase.steps)
         if self.averaged is not None:
             update_average(self.averaged, phase.task.model, phase.average, done)
-        self.metrics.add(figures)
         self.step += 1
         return phase, done + 1 == phase.steps
 
+    def gradients(self, phase: Phase, done: int) -> dict[str, torch.Tensor]:
+        """Fill them in, as the mean over the processes. Returns the figures to log."""
+        task, step = phase.task.train(), Step(self.step, done / phase.steps, self.averaged if phase.average else None)
+        with naming_memory(task.memory_settings):
+            with seeded(self.config.seed, "dropout", self.step, self.device), precision(self.config, self.device):
+                figures = task.loss(step)
+            figures["loss"].backward()
+        figures = {name: value.detach() for name, value in figures.items()}
+        if world.count > 1:
+            gradients = [weight.grad for weight in task.parameters() if weight.grad is not None]
+            average([*gradients, *figures.values(), *(state for state in task.buffers() if state.is_floating_point())])
+        return figures
+
     def _log(self, phase: Phase, validating: bool) -> Row:
         self._check_finite()
-        if not validating:
-            return self.metrics.write_row(self.step, {})
         model = phase.task.model if self.averaged is None else self.averaged
-        with torch.no_grad():
-            row = self.metrics.write_row(self.step, phase.task.validate(model.eval()))
-        if not (self.kept and phase.task.keeps_best) or row["val_accuracy"] >= self.kept["val_accuracy"]:
-            self.save_model(model, self.folder / MODEL)
+        with torch.no_grad(), naming_memory(phase.task.memory_settings):
+            row = self.metrics.end_row(self.step, phase.task.validate(model.eval()) if validating else {})
+        if self.record:
+            self.record.row(row)
+        if validating and (
+            not (self.kept and phase.task.keeps_best) or row["val_accuracy"] >= self.kept["val_accuracy"]
+        ):
             self.kept = row
+            if self.record:
+                self.record.model(model)
         return row
 
     def _check_finite(self) -> None:
@@ -131,11 +151,9 @@ class Runner:
                 "last good state; start again with a lower lr."
             )
 
-    def _save(self) -> None:
-        self._checkpoint()
-        draw_curves(self.metrics.rows, self.folder / CURVES)
-
-    def _checkpoint(self) -> None:
+    def _checkpoint(self, with_curves: bool = False) -> None:
+        if not self.record:
+            return
         self._check_finite()
         state = {
             "data": self.data,
@@ -146,7 +164,9 @@ class Runner:
             "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
             "metrics": self.metrics.state_dict(),
         }
-        write_checkpoint(self.folder / CHECKPOINT, state)
+        self.record.checkpoint(state)
+        if with_curves:
+            self.record.curves(self.metrics.rows)
 
     def _restore(self, state: dict[str, Any]) -> None:
         if state["data"] != self.data:

@@ -35,17 +35,19 @@ class ScheduledOptimiser:
             (weight, state) for weight, state in zip(self.weights, self.state, strict=True) if weight.grad is not None
         ]
         for_adam = []
-        for weight, state in learning:
-            decay = self.config.weight_decay if weight.dim() > 1 else 0
-            if self.config.name in ("sgd", "nesterov"):
-                _sgd(weight, state["mean"], lr, decay, nesterov=self.config.name == "nesterov")
+        for decays in (True, False):  # a few calls on lists, for a GPU's sake
+            group = [(weight, state) for weight, state in learning if (weight.dim() > 1) == decays]
+            decay = self.config.weight_decay * decays
+            if group and self.config.name in ("sgd", "nesterov"):
+                _sgd(group, lr, decay, nesterov=self.config.name == "nesterov")
                 continue
-            if decay:
-                weight.mul_(1 - lr * decay)
-            if self.config.name == "muon" and weight.dim() > 1 and min(weight.flatten(1).shape) >= MUON_FROM:
-                _muon(weight, state["mean"], lr)
-            else:
-                for_adam.append((weight, weight.grad, state["mean"], state["square"], state["count"]))
+            if group and decay:
+                torch._foreach_mul_([weight for weight, _ in group], 1 - lr * decay)
+            for weight, state in group:
+                if self.config.name == "muon" and decays and min(weight.flatten(1).shape) >= MUON_FROM:
+                    _muon(weight, state["mean"], lr)
+                else:
+                    for_adam.append((weight, weight.grad, state["mean"], state["square"], state["count"]))
         if for_adam:
             weights, grads, means, squares, counts = map(list, zip(*for_adam, strict=True))
             defaults: dict[str, Any] = {"beta1": MOMENTUM, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
@@ -75,10 +77,10 @@ def learning_rate(config: Optimiser, done: int, steps: int) -> float:
     return config.lr * decay * min(1, (done + 1) / max(1, config.warmup * steps))
 
 
-def _sgd(weight: Tensor, velocity: Tensor, lr: float, decay: float, nesterov: bool) -> None:
-    assert weight.grad is not None
+def _sgd(group: list[Any], lr: float, decay: float, nesterov: bool) -> None:
+    weights, grads, velocities = map(list, zip(*((w, w.grad, state["mean"]) for w, state in group), strict=True))
     settings: dict[str, Any] = {"momentum": MOMENTUM, "dampening": 0, "nesterov": nesterov, "maximize": False}
-    sgd([weight], [weight.grad], [velocity], lr=lr, weight_decay=decay, **settings)
+    sgd(weights, grads, velocities, lr=lr, weight_decay=decay, **settings)
 
 
 def _muon(weight: Tensor, velocity: Tensor, lr: float) -> None:

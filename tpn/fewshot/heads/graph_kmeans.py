@@ -1,32 +1,55 @@
-"""Features are smoothed over TPN's graph, then clustered with class shares that are estimated, not assumed."""
+"""Features are propagated over TPN's learned graph, then clustered with class shares that are estimated, not assumed.
+
+    Z' = unit((I − αS)⁻¹ Z)     with Z of unit length, and next to no edge from a node to itself
+
+`tpn.clusters.Clustering` has the rest.
+"""
 
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from tpn.clusters import class_means, nearness, unit, unit_nodes
+from tpn.clusters import Clustering, nearness, unit, unit_nodes
 from tpn.fewshot.features import Features
 from tpn.fewshot.head import GraphHead
 from tpn.graph import affinity, keep_nearest, normalise
 from tpn.propagate import propagate
 
+CALIBRATION = 0.4  # the clustering's logits are far surer than they are right
+FAINTEST = 1e-12  # a node's edge to itself, so that one far from all others has a degree and a finite gradient
+STEPS_ALONE = 2  # with more, distractors drag the centres away
+
 
 @dataclass(eq=False)
 class GraphKMeans(GraphHead):
     neighbours: int = 10
-    alpha: float = 0.5
-    temperature: float = 10.0
-    steps: int = 6
+    alpha: float = 0.2
+    sigma: float | None = None
+    """One σ for all images, in place of the learned ones: `W = exp(−‖z_i − z_j‖² / 2σ²)`."""
+    temperature: float = 42.0
+    shrinkage: float = 5.0
+    crowding: float = 3.5
+    steps: int = 5
 
     def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
         nodes = Features.join([support, queries])
-        graph = normalise(keep_nearest(affinity(nodes.vectors, nodes.sigma), self.neighbours))
-        z = unit(propagate(graph, unit_nodes(nodes.vectors), self.spread))
-        known, unknown = z.tensor_split([members.shape[-2]], -2)
-        logits = self.temperature * nearness(unknown, class_means(known, members))
-        for _ in range(self.steps):
-            q = logits.softmax(-1)
-            logits = self.temperature * nearness(unknown, class_means(z, torch.cat([members, q], -2)))
-            logits = logits + 0.5 * (q.sum(-2, keepdim=True) + 3).log()
-        return logits
+        z = self._smooth(unit_nodes(nodes.vectors), nodes)
+        clustering = Clustering(self.temperature, self.shrinkage, self.crowding, self.steps)
+        return CALIBRATION * clustering.logits(z[..., members.shape[-2] :, :], *clustering.fit(z, members))
+
+    def alone(self, support: Features, members: Tensor, unlabelled: Features, queries: Features) -> Tensor:
+        """The centres are found once, without any query. One more, with no support, takes in distractors."""
+        nodes = Features.join([support, unlabelled])
+        clustering = Clustering(self.temperature, self.shrinkage, 0, STEPS_ALONE)
+        centres, _ = clustering.fit(self._smooth(unit(nodes.vectors), nodes), F.pad(members, (0, 1)))
+        return CALIBRATION * self.temperature * nearness(unit(queries.vectors), centres[..., :-1, :])
+
+    def _smooth(self, z: Tensor, nodes: Features) -> Tensor:
+        # σ against the features' size, which is all that the graph depends on.
+        sigma = nodes.sigma / (nodes.vectors.square().mean(-1) + 1e-12).sqrt()
+        sigma = sigma if self.sigma is None else torch.full_like(sigma, self.sigma)
+        weights = keep_nearest(affinity(z, sigma / z.shape[-1] ** 0.5), self.neighbours)
+        others = 1 - torch.eye(z.shape[-2], dtype=z.dtype, device=z.device)
+        return unit(propagate(normalise(weights * others + FAINTEST * (1 - others)), z, self.spread))
