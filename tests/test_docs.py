@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import printed
-from tpn.cli import flat
+from tpn.cli import evaluate, flat
 
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-def example(page):
-    return re.search(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)[1]
+def example(page, place=-1):
+    return re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)[place]
 
 
 def test_few_shot_from_python(capsys):
@@ -31,3 +31,14 @@ def test_a_method_in_one_file_of_the_users(capsys, weight):
     result, _ = printed(flat, capsys, "--method", "pi_model.py", "--options.weight", weight, "--steps", 30)
     assert f"weight: {weight}" in Path(result["run"], "config.yaml").read_text("utf-8")
     assert result["error"] < 70
+
+
+def test_a_head_in_one_file_of_the_users(run, capsys):
+    Path("neighbour.py").write_text(example("fewshot.md", 0), "utf-8")
+    result, _ = printed(evaluate, capsys, "--run", run, "--head", "neighbour.py:temperature=30", "--episodes", 20)
+    assert result["accuracy"] > 90 and result["scores"][0]["kind"] == "inductive"
+
+
+def test_the_estimator(capsys):
+    exec(example("predict.md"), {})
+    assert min(map(float, capsys.readouterr().out.split())) > 0.85

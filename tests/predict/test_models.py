@@ -1,0 +1,46 @@
+"""Pretrained encoders, and exported ones."""
+
+import pytest
+import timm
+import torch
+
+from episodes.errors import InputError
+from tests.helpers import error
+from tpn.fewshot.plan import make_plan
+from tpn.fewshot.train import train
+from tpn.fewshot.trained import Trained
+from tpn.nets.pretrained import Pretrained
+from tpn.predict.config import DEFAULT_ENCODER
+from tpn.predict.export import export
+
+
+@pytest.mark.parametrize(("name", "options"), [(DEFAULT_ENCODER, {"img_size": 182}), ("resnet18.a1_in1k", {})])
+@torch.no_grad()
+def test_features_are_timms(name, options):
+    try:
+        ours = Pretrained(name)
+    except InputError as reason:
+        pytest.skip(str(reason))
+    theirs = timm.create_model(name, pretrained=True, num_classes=0, **options).eval()
+    normalise = timm.data.create_transform(**timm.data.resolve_model_data_config(theirs)).transforms[-1]
+    images = torch.rand(2, 3, ours.size, ours.size)
+    assert error(ours(255 * images), theirs(normalise(images))) < 1e-4
+
+
+def test_a_mistyped_name_gets_a_suggestion():
+    with pytest.raises(InputError, match="did you mean resnet18"):
+        Pretrained("resnet18.a1_in1")
+
+
+@pytest.mark.parametrize("recipe", ["paper", "photos"])
+def test_an_exported_model_takes_other_numbers_of_images(quick, recipe):
+    run = train(make_plan(recipe, quick | {"steps": 2})).folder
+    torch.export.save(export(run), "model.pt2")
+    program, model = torch.export.load("model.pt2").module(), Trained.load(run).model
+    for shot, count in ((1, 1), (1, 4), (4, 50), (2, 150)):
+        support, queries = (255 * torch.rand(images, 1, 28, 28) for images in (3 * shot, count))
+        labels = torch.arange(3 * shot) % 3
+        assert (
+            error(program(support, labels, queries), model.head(model(support), torch.eye(3)[labels], model(queries)))
+            < 2e-3
+        )

@@ -1,0 +1,49 @@
+"""`tpn-predict`."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from episodes.errors import InputError
+from tpn.cli.command import command, given_flags, make_parser, report
+from tpn.cli.process import computing
+from tpn.predict.config import EncoderConfig
+
+REMARKS = {"unlike": "unlike every class", "unreadable": "unreadable", "labelled": "already labelled"}
+
+
+@command("tpn-predict")
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = make_parser("tpn-predict", EncoderConfig)
+    parser.add_argument(
+        "--labelled",
+        "--labeled",
+        nargs="+",
+        action="extend",
+        help="Folders of class folders, or tables of files and labels. A later one corrects an earlier one.",
+    )
+    parser.add_argument("--unlabelled", "--unlabeled", help="The folder of images to label.")
+    parser.add_argument("--out", help="The table to write, with the page beside it. By default predictions.csv.")
+    flags = given_flags(parser, arguments)
+    labelled, unlabelled, out, device, as_json = (
+        flags.pop(name, None) for name in ("labelled", "unlabelled", "out", "device", "json")
+    )
+    if not (labelled and unlabelled):
+        raise InputError("Give the examples with --labelled DIR or CSV, and the images to label with --unlabelled DIR.")
+    config = EncoderConfig(**flags)
+
+    from tpn.predict.collection import gather
+    from tpn.predict.outputs import check_out
+
+    table, collection = check_out(out or "predictions.csv", labelled), gather(labelled, unlabelled)
+
+    from tpn.predict.label import label_collection
+
+    with computing():
+        done = label_collection(collection, table, config, device)
+    page, statuses = table.with_suffix(".html"), Counter(row.status for row in done.rows)
+    counts = Counter(row.label for row in done.rows)
+    figures = {"table": table, "page": page, "images": len(done.rows), "statuses": statuses}
+    figures |= {"classes": {name: counts[name] for name in done.classes}, "suggested": done.suggested}
+    remarks = "".join(f", {count} {REMARKS[status]}" for status, count in statuses.items() if status in REMARKS)
+    sentence = f"{len(done.rows)} images, {len(done.classes)} classes{remarks}. The labels are in {table}."
+    report(as_json, figures, f"{sentence}\nTo review them, open {page}")

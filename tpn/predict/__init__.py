@@ -1,0 +1,1 @@
+"""Labelling a collection of images from a few examples."""

@@ -1,0 +1,68 @@
+"""Each image's vector and thumbnail, kept by the file's content: a moved file is not embedded again."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import numpy as np
+
+from episodes.errors import InputError
+from episodes.files import cache_folder
+
+FORMAT = 1
+TABLES = """
+CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, content TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS images (content TEXT PRIMARY KEY, vector BLOB, thumbnail BLOB);
+"""
+
+
+class Cache:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.database = database
+
+    def content(self, file: str) -> str:
+        """A hash of the file, which is read only if it has changed."""
+        stat, path = os.stat(file), os.fsencode(file)
+        stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+        if known := self._one("SELECT content FROM files WHERE path = ? AND stamp = ?", path, stamp):
+            return str(known)
+        with open(file, "rb") as stream:
+            content = hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+        self.database.execute("REPLACE INTO files VALUES (?, ?, ?)", (path, stamp, content))
+        return content
+
+    def has(self, content: str) -> bool:
+        return bool(self._one("SELECT 1 FROM images WHERE content = ?", content))
+
+    def vector(self, content: str) -> np.ndarray:
+        return np.frombuffer(self._one("SELECT vector FROM images WHERE content = ?", content), "<f4")
+
+    def thumbnail(self, content: str) -> bytes:
+        return bytes(self._one("SELECT thumbnail FROM images WHERE content = ?", content))
+
+    def add(self, images: Iterable[tuple[str, np.ndarray, bytes]]) -> None:
+        """Contents, vectors and thumbnails. They are on the disk when this returns."""
+        rows = ((content, vector.astype("<f4").tobytes(), thumbnail) for content, vector, thumbnail in images)
+        self.database.executemany("REPLACE INTO images VALUES (?, ?, ?)", rows)
+        self.database.commit()
+
+    def _one(self, query: str, *values: object) -> Any:
+        row = self.database.execute(query, values).fetchone()
+        return row and row[0]
+
+
+@contextmanager
+def open_cache(encoder: str) -> Iterator[Cache]:
+    path = cache_folder() / "embeddings" / f"{encoder}-{FORMAT}.sqlite"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path, timeout=600)) as database, database:
+            database.executescript(TABLES)
+            yield Cache(database)
+    except sqlite3.DatabaseError as error:
+        raise InputError(
+            f"The cache {path} failed: {error}; make room for it, or delete it if it is damaged."
+        ) from error

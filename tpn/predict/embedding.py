@@ -1,0 +1,100 @@
+"""From files to vectors, through the cache."""
+
+import io
+import logging
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from episodes.decode import UNREADABLE, load_upright, own_pixel_limit, square, why_unreadable
+from episodes.pixels import as_batch, send
+from tpn.predict.cache import Cache
+from tpn.predict.encoders import Encoder
+from tpn.runner.device import batch_size
+from tpn.runner.faults import naming_memory
+
+log = logging.getLogger(__name__)
+
+THUMBNAIL = 144  # px, on the longer side
+Picture = tuple[np.ndarray, bytes]
+"""The encoder's pixels, and a JPEG thumbnail."""
+
+
+@dataclass(frozen=True, eq=False)
+class Embedded:
+    contents: list[str]
+    """Of the distinct images, in an order that no file's name changes."""
+    vectors: np.ndarray
+    """`[contents, dim]`."""
+    places: dict[str, int]
+    """Each readable file's place among them. Copies share one."""
+    failures: dict[str, str]
+    """Why each of the other files is unreadable."""
+
+
+def embed_files(files: Iterable[str], encoder: Encoder, cache: Cache, device: torch.device) -> Embedded:
+    content_of, failures = {}, {}
+    for file in tqdm(dict.fromkeys(files), "Checking", leave=False, delay=2, disable=None):
+        try:
+            content_of[file] = cache.content(file)
+        except OSError as error:
+            failures[file] = why_unreadable(file, error)
+    cache.add([])
+    new = {content: file for file, content in content_of.items() if not cache.has(content)}
+    log.info("Embedding %d new images; %d are cached.", len(new), len(set(content_of.values())) - len(new))
+    broken = _embed_new(new, encoder, cache, device)
+    failures |= {file: broken[content] for file, content in content_of.items() if content in broken}
+    contents = sorted(set(content_of.values()) - broken.keys())
+    vectors = np.empty((len(contents), len(cache.vector(contents[0])) if contents else 0), np.float32)
+    for place, content in enumerate(contents):
+        vectors[place] = cache.vector(content)
+    places = {content: place for place, content in enumerate(contents)}
+    return Embedded(contents, vectors, {f: places[c] for f, c in content_of.items() if c in places}, failures)
+
+
+@torch.no_grad()
+def _embed_new(files: dict[str, str], encoder: Encoder, cache: Cache, device: torch.device) -> dict[str, str]:
+    """Add `files`, by content, to the cache. Returns the reasons of those that fail."""
+    broken: dict[str, str] = {}
+    contents, size = list(files), batch_size(device, encoder.size)
+    batches = [contents[start : start + size] for start in range(0, len(contents), size)]
+    decoded = _one_ahead(([files[content] for content in batch] for batch in batches), encoder)
+    with own_pixel_limit(), naming_memory("--size"), tqdm(total=len(files), unit="image", delay=2, disable=None) as bar:
+        for batch, results in zip(batches, decoded, strict=True):
+            pairs = list(zip(batch, results, strict=True))
+            broken |= {content: result for content, result in pairs if isinstance(result, str)}
+            if good := [(content, *result) for content, result in pairs if not isinstance(result, str)]:
+                readable, pixels, thumbnails = zip(*good, strict=True)
+                vectors = encoder.embed(as_batch(send(np.stack(pixels), device))).cpu().numpy()
+                cache.add(zip(readable, vectors, thumbnails, strict=True))
+            bar.update(len(batch))
+    return broken
+
+
+def _one_ahead(batches: Iterable[list[str]], encoder: Encoder) -> Iterator[list[Picture | str]]:
+    """Threads decode the next batch while this one is embedded."""
+    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+        waiting = None
+        for batch in batches:
+            ready, waiting = waiting, threads.map(partial(_picture, encoder), batch)
+            if ready:
+                yield list(ready)
+        if waiting:
+            yield list(waiting)
+
+
+def _picture(encoder: Encoder, file: str) -> Picture | str:
+    try:
+        image = load_upright(file, max(encoder.size, THUMBNAIL))
+        pixels = np.atleast_3d(np.asarray(square(image, encoder.size, encoder.channels)))
+        image = image.convert("RGB")
+        image.thumbnail((THUMBNAIL, THUMBNAIL))
+        image.save(thumbnail := io.BytesIO(), "JPEG", quality=70, comment=b"")
+    except UNREADABLE as error:
+        return why_unreadable(file, error)
+    return pixels, thumbnail.getvalue()

@@ -1,0 +1,120 @@
+"""Labelling feature vectors from a few examples, as a scikit-learn estimator."""
+
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+from torch import Tensor
+
+from episodes.config import check_range
+from episodes.errors import InputError
+from tpn.clusters import class_means, unit
+from tpn.graph import inverse_root
+from tpn.predict.neighbours import nearest
+from tpn.predict.sparse_graph import nearest_weights, neighbour_graph, smooth
+
+SHORT_OF_MEAN = 0.25  # of the spread around it
+RIDGE = 1.0
+ROUNDS, SELF_TRAINING_TEMPERATURE = 2, 20.0
+UNLIKE = 0.5  # of the usual cosine to the nearest example
+MOST_CHANCES = 2**29  # samples times classes
+
+
+class LabelPropagation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Propagates the features over a graph of nearest neighbours, then fits a linear classifier to the examples.
+
+    It assumes nothing about the classes' sizes, and a class may be several clusters. Only the features' directions
+    count. After `fit`, for the samples that it was given:
+
+    - `transduction_`, `[samples]`: their labels.
+    - `label_distributions_`, `[samples, classes]`: their probabilities.
+    - `unlike_`, `[samples]`: whether each resembles no example, so that its label is only the nearest.
+    """
+
+    def __init__(self, n_neighbors: int = 8, alpha: float = 0.8) -> None:
+        self.n_neighbors = n_neighbors
+        self.alpha = alpha
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> "LabelPropagation":
+        """`X` is `[samples, features]`, and `y` is -1 for an unlabelled sample."""
+        check_range(self, 1, names="n_neighbors")
+        check_range(self, 0, 0.99, names="alpha")
+        vectors, labels = validate_data(self, X, y, dtype=[np.float32, np.float64])
+        known = labels != ("-1" if labels.dtype.kind == "U" else -1)
+        if not known.any():
+            raise InputError("Every label is -1, which means unlabelled; label at least one sample of each class.")
+        check_classification_targets(labels[known])
+        self.classes_, numbers = np.unique(labels[known], return_inverse=True)
+        if len(labels) * len(self.classes_) > MOST_CHANCES:
+            raise InputError(
+                f"Samples times classes is over the limit of {MOST_CHANCES:,}; label the samples in parts."
+            )
+
+        z = _unit_in_place(torch.tensor(np.ascontiguousarray(vectors)))
+        self._centre = _centre(z)
+        self._nodes = _unit_in_place(z.sub_(self._centre))
+        graph = neighbour_graph(self._nodes, self.n_neighbors)
+        z = smooth(graph, self._nodes, self.alpha)
+        self._reach = graph.scale * z.norm(dim=1)  # what each node passes on, for each unit of a new edge's weight
+        self.embedding_ = _unit_in_place(z).numpy()
+
+        examples, members = z[known], F.one_hot(torch.from_numpy(numbers)).to(z)
+        likeness = nearest(z, examples, 1)[0][:, 0].numpy()
+        self.unlike_ = likeness <= UNLIKE * (np.quantile(likeness[~known], 0.75) if not known.all() else 0)
+        self.unlike_ = ~known & (self.unlike_ | (likeness <= 0))
+        weights = _self_trained(z, examples, members, torch.from_numpy(~known & ~self.unlike_))
+        scores = z @ weights
+        usual_top_logit = 2.5 + 1.4 * np.log(len(self.classes_))  # fitted so that the probabilities are calibrated
+        self._weights = weights * usual_top_logit / scores.amax(1).mean().clamp(min=1e-6)
+        self.label_distributions_ = (z @ self._weights).softmax(1).numpy()
+        self.label_distributions_[known] = members.numpy()
+        self.transduction_ = self.classes_[self.label_distributions_.argmax(1)]
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Any:
+        """Each new sample takes from its neighbours among the fitted ones, and changes nothing for any other."""
+        check_is_fitted(self)
+        vectors = validate_data(self, X, dtype=self.embedding_.dtype, reset=False)
+        z = unit(unit(torch.tensor(np.ascontiguousarray(vectors))) - self._centre)
+        weights, places = nearest_weights(z, self._nodes, self.n_neighbors)
+        weights = weights * inverse_root(weights.sum(1, keepdim=True)) * self._reach[places]
+        around = F.embedding_bag(places, torch.tensor(self.embedding_), mode="sum", per_sample_weights=weights)
+        return (unit(z + self.alpha * around) @ self._weights).double().softmax(1).numpy()
+
+    def predict(self, X: ArrayLike) -> Any:
+        best = self.predict_proba(X).argmax(1)
+        return self.classes_[best]
+
+
+def _centre(z: Tensor) -> Tensor:
+    """A little short of the mean, which in a lopsided pool lies inside the largest class and would scatter it."""
+    mean = z.mean(0)
+    spread = (1 - mean.square().sum()).clamp(min=0).sqrt()
+    return unit(mean) * torch.relu(mean.norm() - SHORT_OF_MEAN * spread)
+
+
+def _self_trained(z: Tensor, examples: Tensor, members: Tensor, pool: Tensor) -> Tensor:
+    """The classifier `[dim, classes]`. The mean of what the `pool` gives each class counts as one more example."""
+    weights, classes = _ridge(examples, members), torch.eye(members.shape[1], dtype=z.dtype)
+    for _ in range(ROUNDS):
+        q = (z @ (SELF_TRAINING_TEMPERATURE * weights)).softmax(1).mul_(pool[:, None])
+        trust = (q.sum(0) / (q.sum(0) + 1)).sqrt()[:, None]
+        weights = _ridge(torch.cat([examples, trust * class_means(z, q)]), torch.cat([members, trust * classes]))
+    return weights
+
+
+def _ridge(x: Tensor, targets: Tensor) -> Tensor:
+    """`(XᵀX + λI)⁻¹ XᵀY`, by the smaller of its two forms."""
+    targets, penalty = targets - targets.mean(1, keepdim=True), RIDGE * torch.eye(min(x.shape), dtype=x.dtype)
+    if len(x) < x.shape[1]:
+        return x.T @ torch.cholesky_solve(targets, torch.linalg.cholesky(x @ x.T + penalty))
+    return torch.cholesky_solve(x.T @ targets, torch.linalg.cholesky(x.T @ x + penalty))
+
+
+def _unit_in_place(z: Tensor) -> Tensor:
+    return F.normalize(z, dim=1, out=z)

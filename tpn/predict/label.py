@@ -1,0 +1,100 @@
+"""Labelling a folder of images."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from episodes.errors import InputError, some_of
+from tpn.predict.cache import open_cache
+from tpn.predict.collection import Collection, Labels, gather
+from tpn.predict.config import EncoderConfig
+from tpn.predict.embedding import Embedded, embed_files
+from tpn.predict.encoders import load_encoder
+from tpn.predict.estimator import LabelPropagation
+from tpn.predict.outputs import check_out, write_outputs
+from tpn.predict.predictions import Prediction, Predictions
+from tpn.predict.suggest import suggest
+from tpn.runner.device import pick_device
+
+log = logging.getLogger(__name__)
+
+Source = str | Path
+
+
+def label_images(
+    labelled: Source | Sequence[Source],
+    unlabelled: Source,
+    out: Source | None = None,
+    config: EncoderConfig | None = None,
+    device: str | None = None,
+) -> Predictions:
+    """`labelled` are folders of class folders, or tables. With `out`, also write that table, and the page beside it."""
+    sources = [labelled] if isinstance(labelled, str | Path) else labelled
+    table = check_out(out, sources) if out else None
+    return label_collection(gather(sources, unlabelled), table, config or EncoderConfig(), device)
+
+
+def label_collection(
+    collection: Collection, out: Path | None, config: EncoderConfig, device: str | None
+) -> Predictions:
+    chosen = pick_device(device)
+    encoder = load_encoder(config, chosen)
+    with open_cache(encoder.key) as cache:
+        examples = [file for labels in collection.examples for file in labels]
+        embedded = embed_files([*examples, *collection.pool], encoder, cache, chosen)
+        if failures := [f"{file} ({reason})" for file, reason in embedded.failures.items()]:
+            log.warning("Could not read %d files: %s.", len(failures), some_of(failures))
+        given = _given_labels(collection.examples, embedded)
+        predictions = _predict(collection, embedded, given)
+        if out:
+            shown: dict[str, list[str]] = {name: [] for name in predictions.classes}
+            for file in examples:
+                if file in embedded.places:
+                    shown[given[embedded.places[file]]].append(file)
+            write_outputs(
+                predictions, shown, lambda file: cache.thumbnail(embedded.contents[embedded.places[file]]), out
+            )
+    return predictions
+
+
+def _given_labels(sources: list[Labels], embedded: Embedded) -> dict[int, str]:
+    """By place among the distinct images. A later source corrects an earlier one."""
+    given: dict[int, str] = {}
+    for labels in sources:
+        files: dict[int, str] = {}
+        for file in filter(embedded.places.__contains__, labels):
+            if labels[first := files.setdefault(embedded.places[file], file)] != labels[file]:
+                raise InputError(
+                    f"{first} and {file} are the same image, labelled {labels[first]} and {labels[file]}; remove one."
+                )
+        if changed := [file for place, file in files.items() if given.get(place, labels[file]) != labels[file]]:
+            log.warning("Took the later of two labels for %d images: %s.", len(changed), some_of(changed))
+        given |= {place: labels[file] for place, file in files.items()}
+    readable = {name for labels in sources for file, name in labels.items() if file in embedded.places}
+    if lost := sorted({name for labels in sources for name in labels.values()} - readable):
+        raise InputError(f"No example of {some_of(lost)} can be read; replace those files.")
+    if len(set(given.values())) < 2:
+        raise InputError("The later labels leave only one class; add examples of another.")
+    return given
+
+
+def _predict(collection: Collection, embedded: Embedded, given: dict[int, str]) -> Predictions:
+    classes, y = sorted(set(given.values())), np.full(len(embedded.contents), -1)
+    y[list(given)] = np.searchsorted(classes, list(given.values()))
+    model = LabelPropagation().fit(embedded.vectors, y)
+    chances = model.label_distributions_
+    best, second = np.argpartition(-chances, [0, 1], axis=1)[:, :2].T
+
+    def row(file: str) -> Prediction:
+        if (place := embedded.places.get(file)) is None:
+            return Prediction(file, "", 0.0, "", "unreadable")
+        if place in given:
+            return Prediction(file, given[place], 1.0, "", "labelled")
+        label, confidence = classes[best[place]], float(chances[place, best[place]])
+        return Prediction(file, label, confidence, classes[second[place]], "unlike" if model.unlike_[place] else "ok")
+
+    files = {embedded.places[file]: file for file in reversed(collection.pool) if file in embedded.places}
+    suggested = [files[place] for place in suggest(model, y == -1)]
+    return Predictions(collection.folder, classes, list(map(row, collection.pool)), suggested)

@@ -1,0 +1,53 @@
+"""The table, and the rule that nothing of the user's is overwritten. Imports no torch."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from episodes.errors import InputError
+from episodes.files import digest, replacing
+from episodes.tables import as_text
+from tpn.predict.predictions import Prediction, Predictions
+from tpn.predict.review import render_page
+
+
+def check_out(out: str | Path, labelled: Sequence[str | Path] = ()) -> Path:
+    """Only an earlier result that is as it was written may be replaced. Its page holds the table's hash."""
+    table = Path(out).expanduser().resolve()
+    if table.suffix.lower() != ".csv" or table.is_dir():
+        raise InputError(f"{table} is not a .csv file; give --out a name such as predictions.csv.")
+    if any(Path(source).expanduser().resolve() == table for source in labelled):
+        raise InputError(f"{table} is among --labelled, and would be overwritten; choose another --out.")
+    page, written = table.with_suffix(".html"), None
+    if page.exists():
+        with page.open("rb") as file:
+            written = re.search(rb'name="tpn-table" content="(\w+)"', file.read(500))
+        if not written:
+            raise InputError(f"{page} is not a page that tpn-predict wrote; move it, or choose another --out.")
+    if table.exists() and not (written and written[1].decode() == digest(table.read_bytes())):
+        raise InputError(f"{table} may hold your edits, so it is not overwritten; rename it, or choose another --out.")
+    return table
+
+
+def write_outputs(
+    predictions: Predictions, examples: dict[str, list[str]], thumbnail: Callable[[str], bytes], table: Path
+) -> None:
+    """`examples` are each class's files, and `thumbnail` gives a file's JPEG."""
+    table.parent.mkdir(parents=True, exist_ok=True)
+    content = _table(predictions.rows)
+    html = render_page(predictions, examples, thumbnail, table, digest(content))
+    check_out(table)  # again: embedding can take hours
+    with replacing(table.with_suffix(".html")) as page, replacing(table) as partial:
+        page.write_text(html, "utf-8", errors="replace")
+        partial.write_bytes(content)
+
+
+def _table(rows: list[Prediction]) -> bytes:
+    # All text is quoted, so that a spreadsheet that splits at semicolons cannot find a formula inside a name.
+    writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
+    text.write(",".join(Prediction._fields) + "\r\n")
+    for path, label, confidence, runner_up, status in rows:
+        writer.writerow([as_text(path), as_text(label), round(confidence, 4), as_text(runner_up), status])
+    return text.getvalue().encode(errors="backslashreplace")

@@ -1,0 +1,190 @@
+// Names only ever reach the page as text or as a property, never as markup.
+const $ = (id) => document.getElementById(id);
+const data = JSON.parse($("data").textContent);
+const PAGE = 120;
+const FORMULA = new RegExp(`^${data.formula}`);
+const rows = data.rows.map(([file, label, confidence, second, status, thumbnail]) => (
+  { file, label: data.classes[label], confidence, second: data.classes[second], status, thumbnail }
+));
+
+let corrections = stored(); // from a file's name to the user's label
+let view, cursor = 0, anchor = 0, picked = new Set([0]); // places in the view
+const undoable = [];
+
+function stored() {
+  try {
+    return new Map(JSON.parse(localStorage.getItem(data.key)));
+  } catch {
+    return new Map();
+  }
+}
+
+// `changes` are pairs of a file and its label, or undefined for none. Returns those that undo them.
+function change(changes) {
+  const before = changes.map(([file]) => [file, corrections.get(file)]);
+  for (const [file, label] of changes) label === undefined ? corrections.delete(file) : corrections.set(file, label);
+  try {
+    localStorage.setItem(data.key, JSON.stringify([...corrections]));
+  } catch {
+    $("notice").textContent = "This browser cannot keep your labels. Save them before you leave the page.";
+    window.onbeforeunload = (event) => event.preventDefault();
+  }
+  return before;
+}
+
+const labelOf = (row) => corrections.get(row.file) ?? row.label;
+const classNames = () => [...new Set([...data.classes, ...corrections.values()])];
+
+function relabel(choose, advance = true) {
+  const chosen = [...picked].map((place) => view.rows[place]).filter((row) => row && row.status !== "unreadable");
+  if (chosen.length) undoable.push(change(chosen.map((row) => [row.file, choose(row)])));
+  select(advance ? Math.max(...picked) + 1 : cursor);
+}
+
+function undo() {
+  if (undoable.length) change(undoable.pop());
+  draw();
+}
+
+function save() {
+  const cell = (text) => `"${(FORMULA.test(text) ? `'${text}` : text).replaceAll('"', '""')}"`;
+  const lines = [...corrections].map(([file, label]) => `${cell(data.folder + file)},${cell(label)}\n`);
+  const href = URL.createObjectURL(new Blob(["path,label\n", ...lines], { type: "text/csv" }));
+  make("a", { href, download: "corrections.csv" }).click();
+  $("notice").textContent = "Run tpn-predict again with corrections.csv added at the end of --labelled.";
+}
+
+const withStatus = (status) => () => rows.filter((row) => row.status === status);
+const byClass = new Map(data.classes.map((name) => [name, []]));
+for (const row of rows) byClass.get(row.label)?.push(row);
+const lists = [
+  ["Label these next", "Labels for these would teach the most.", () => data.suggested.map((place) => rows[place])],
+  ["Least certain", "Every image, the least certain first.", () => rows.filter((row) => row.status !== "unreadable")],
+  ["Unlike every class", "These may belong to none of your classes.", withStatus("unlike")],
+  ["Unreadable", "These files could not be read.", withStatus("unreadable")],
+].map(([name, about, list]) => ({ name, about, rows: list() })).filter((each) => each.rows.length);
+const yours = { name: "Your labels", about: "What you have confirmed or corrected.", rows: [] };
+const views = [...lists, yours, ...data.classes.map((name, number) => (
+  { name, number, about: "Your examples, then the images given this class, the least certain first.", rows: byClass.get(name) }
+))];
+
+function show(place, at = 0) {
+  view = views[(place + views.length) % views.length];
+  yours.rows = rows.filter((row) => corrections.has(row.file));
+  select(at);
+}
+
+function select(place, { shiftKey, ctrlKey, metaKey } = {}) {
+  cursor = Math.max(0, Math.min(place, view.rows.length - 1));
+  if (shiftKey) {
+    picked = new Set(Array.from({ length: Math.abs(cursor - anchor) + 1 }, (_, step) => Math.min(cursor, anchor) + step));
+  } else if (ctrlKey || metaKey) {
+    picked.has(cursor) && picked.size > 1 ? picked.delete(cursor) : picked.add(cursor);
+  } else {
+    picked = new Set([anchor = cursor]);
+  }
+  draw();
+  $("cards").children[cursor % PAGE]?.scrollIntoView({ block: "nearest" });
+  history.replaceState(null, "", `#${views.indexOf(view)}-${cursor}`);
+}
+
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+function card(row, place) {
+  const done = corrections.has(row.file) || row.status === "labelled";
+  const percent = `${row.status === "unlike" ? "unlike, " : ""}${Math.floor(100 * row.confidence)}%`;
+  const button = (className, title, text, label) => make("button", { className, title, tabIndex: -1, onclick(event) {
+    event.stopPropagation();
+    picked = new Set([cursor = place]);
+    relabel(() => label, false);
+  } }, text);
+  const parts = row.status === "unreadable" ? [] : [
+    make("img", { src: row.thumbnail, alt: "" }),
+    make("div", { className: "line" },
+      make("span", { className: "label", title: labelOf(row) }, labelOf(row)),
+      make("span", { className: "certainty" }, done ? "✓ yours" : percent)),
+    make("div", { className: "line" },
+      button("right", "This label is right", "✓", labelOf(row)),
+      ...(row.second === undefined ? [] : [button("second", "Use the runner-up", `or ${row.second}`, row.second)])),
+  ];
+  const className = `card ${row.status} ${done ? "done" : ""} ${picked.has(place) ? "selected" : ""}`;
+  return make("div", { className, onclick: (event) => select(place, event) },
+    ...parts, make("div", { className: "file", title: row.file }, row.file));
+}
+
+function draw() {
+  const start = cursor - cursor % PAGE, shown = view.rows.slice(start, start + PAGE), names = classNames();
+  $("views").replaceChildren(...views.flatMap((each, place) => [
+    ...(each.number === 0 ? [make("hr")] : []),
+    make("button", { ariaCurrent: each === view ? "true" : null, onclick: () => show(place) },
+      each.number < 9 ? make("kbd", {}, each.number + 1) : "",
+      make("span", { title: each.name }, each.name),
+      (each === yours ? corrections.size : each.rows.length).toLocaleString()),
+  ]));
+  $("heading").textContent = view.name;
+  $("about").textContent = view.about;
+  $("range").textContent = `${start + Math.sign(shown.length)}–${start + shown.length} of ${view.rows.length.toLocaleString()}`;
+  $("previous").disabled = start === 0;
+  $("next").disabled = start + PAGE >= view.rows.length;
+  $("save").textContent = `Save your labels (${corrections.size})`;
+  $("save").disabled = corrections.size === 0;
+  $("undo").disabled = undoable.length === 0;
+  $("selected").textContent = `${shown.length && picked.size} selected`;
+  $("choose").replaceChildren(new Option("Choose a label", ""), ...names.map((name) => new Option(name, name)));
+  $("names").replaceChildren(...names.map((name) => new Option("", name)));
+  $("examples").replaceChildren(...(data.examples[view.number] ?? []).map((src) => make("img", { src, alt: "example" })));
+  $("cards").replaceChildren(...shown.map((row, offset) => card(row, start + offset)));
+}
+
+const turnPage = (pages) => select(cursor - cursor % PAGE + pages * PAGE);
+const actions = {
+  save,
+  undo,
+  confirm: () => relabel(labelOf),
+  clear: () => relabel(() => undefined, false),
+  previous: () => turnPage(-1),
+  next: () => turnPage(1),
+};
+for (const [id, action] of Object.entries(actions)) $(id).onclick = () => { $(id).blur(); action(); };
+$("choose").onchange = ({ target }) => {
+  const name = target.value;
+  target.blur();
+  if (name) relabel(() => name);
+};
+$("tools").onsubmit = (event) => {
+  event.preventDefault();
+  const typed = $("typed").value.trim().normalize(), names = classNames();
+  const name = names.includes(typed) ? typed : names.find((each) => each.toLowerCase() === typed.toLowerCase()) ?? typed;
+  $("typed").value = "";
+  $("typed").blur();
+  if (name) relabel(() => name);
+};
+document.onkeydown = (event) => {
+  if (event.key === "Escape") return event.target.blur();
+  if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Enter" && event.target.matches("button")) return;
+  const columns = getComputedStyle($("cards")).gridTemplateColumns.split(" ").length;
+  const move = (step) => () => select(cursor + step, event);
+  const numbered = /^[1-9]$/.test(event.key) && data.classes[event.key - 1];
+  const action = numbered ? () => relabel(() => numbered) : {
+    arrowleft: move(-1), arrowright: move(1), arrowup: move(-columns), arrowdown: move(columns),
+    pageup: actions.previous, pagedown: actions.next,
+    enter: actions.confirm, delete: actions.clear, backspace: actions.clear,
+    r: () => relabel((row) => row.second ?? labelOf(row)), l: () => $("typed").focus(), u: undo,
+    s: () => corrections.size && save(),
+    "[": () => show(views.indexOf(view) - 1), "]": () => show(views.indexOf(view) + 1),
+  }[event.key.toLowerCase()];
+  if (action) {
+    event.preventDefault();
+    action();
+  }
+};
+window.onstorage = () => { // another tab has the page open too
+  corrections = stored();
+  draw();
+};
+show(...location.hash.slice(1).split("-").map((part) => Number(part) || 0));

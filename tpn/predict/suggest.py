@@ -1,0 +1,28 @@
+"""Which samples are most worth labelling next."""
+
+import numpy as np
+import torch
+
+from tpn.predict.estimator import LabelPropagation
+
+COUNT = 20
+MOST_CANDIDATES = 4000  # drawn at random, the doubtful more often
+SHARPNESS = 4.0
+
+
+def suggest(model: LabelPropagation, unlabelled: np.ndarray, count: int = COUNT) -> list[int]:
+    """One by one, the sample with the most doubt around it that earlier choices have not settled."""
+    places = np.flatnonzero(unlabelled)
+    chances = np.sort(model.label_distributions_[places], axis=1)
+    doubts = np.where(model.unlike_[places], 1, 1 - chances[:, -1] + chances[:, -2])
+    drawn = np.argsort(-doubts / np.random.default_rng(0).exponential(size=len(doubts)))[:MOST_CANDIDATES]
+    places, doubt = places[drawn], torch.from_numpy(doubts[drawn]).float()
+    z = torch.from_numpy(model.embedding_[places]).float()
+    reach = (z @ z.T).clamp_(0, 1).pow_(SHARPNESS)
+    chosen: list[int] = []
+    for _ in range(min(count, len(places))):
+        gains = doubt * (reach @ doubt)
+        gains[chosen] = -1
+        chosen.append(int(gains.argmax()))
+        doubt = doubt * (1 - reach[chosen[-1]])
+    return [int(place) for place in places[chosen]]
