@@ -99,7 +99,7 @@ def labelled_part(pool: Pool, shape: EpisodeShape, seed: int) -> list[np.ndarray
 
 
 def _usable(pool: Pool, shape: EpisodeShape) -> dict[str, np.ndarray]:
-    usable = {name: rows for name, rows in pool.classes.items() if shape.fits(len(rows))}
+    usable = pool.fitting(shape).classes
     small = [f"{name} has {len(rows)}" for name, rows in pool.classes.items() if name not in usable]
     wanted, present = shape.way + shape.distractors, len(pool.classes)
     if present < wanted:

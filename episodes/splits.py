@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from episodes.cards import Card, card_for, cards_for
+from episodes.config import EpisodeShape
 from episodes.seeding import generator
 from episodes.store import NO_SPLIT, SPLITS, UNLABELLED, Store
 
@@ -26,6 +27,10 @@ class Pool:
     @property
     def rows(self) -> np.ndarray:
         return np.concatenate([np.empty(0, np.int64), *self.classes.values()])
+
+    def fitting(self, shape: EpisodeShape) -> "Pool":
+        """The classes that have enough images for such episodes."""
+        return Pool(self.title, {name: rows for name, rows in self.classes.items() if shape.fits(len(rows))})
 
 
 def all_classes(store: Store) -> Pool:

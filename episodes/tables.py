@@ -122,18 +122,23 @@ class FileFinder:
         That forgives another machine's folders, the case of letters, and a missing extension. A file that is nowhere
         keeps its path, for decoding to report.
         """
-        relative = written.replace("\\", "/")
-        paths = [os.path.normpath(os.path.join(self.folder, inside, relative)) for inside in ("", "images")]
-        if direct := next(filter(os.path.isfile, paths), None):
+        if direct := self.exactly(written):
             return direct
-        wanted = _parts(relative)
+        wanted = _parts(written)
         likeness = {
             file: _shared_folders(wanted, _parts(file[len(self.folder) :])) for file in self._by_name.get(wanted[0], [])
         }
-        best = [file for file, shared in likeness.items() if shared == max(likeness.values()) and shared >= 0]
+        most = max([0, *likeness.values()])
+        best = [file for file, shared in likeness.items() if shared == most]
         if len(best) > 1:
             raise InputError(f"{written} could be {some_of(best, 2)}; give its folder and extension in the table.")
-        return best[0] if best else paths[0]
+        return best[0] if best else self._path(written)
+
+    def exactly(self, written: str) -> str | None:
+        return next(filter(os.path.isfile, (self._path(written), self._path(written, "images"))), None)
+
+    def _path(self, written: str, inside: str = "") -> str:
+        return os.path.normpath(os.path.join(self.folder, inside, written.replace("\\", "/")))
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

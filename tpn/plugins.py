@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from episodes.config import check_range
 from episodes.errors import InputError
 from episodes.files import digest
 from tpn.recipes import Settings, build
@@ -52,6 +53,12 @@ def load_plugin(base: Any, package: str, name: str, options: Settings, given: Se
         )
     settings = options | (given or {})
     return build(kinds[0], settings) if settings else kinds[0]()
+
+
+def check_options(plugin: Any) -> None:
+    """No number among a method's or a head's options is negative."""
+    numbers = [field.name for field in fields(plugin) if type(getattr(plugin, field.name)) in (int, float)]
+    check_range(plugin, 0, names=" ".join(numbers))
 
 
 def _import_file(path: str) -> ModuleType:

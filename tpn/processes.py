@@ -1,6 +1,8 @@
 """The processes that torchrun starts for one run, and what they tell each other."""
 
 import os
+import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -38,17 +40,31 @@ def joined() -> Iterator[None]:
         yield
         return
     store, rank, count = next(dist.rendezvous("env://"))  # type: ignore[attr-defined]
-    # torchrun keeps its store over a restart, with the dead processes' addresses in it.
-    attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)
-    store = dist.PrefixStore(f"tpn/{attempt}", store)  # type: ignore[attr-defined]
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() and dist.is_nccl_available() else "gloo"
-    dist.init_process_group(backend, store=store, rank=rank, world_size=count)
+    if backend != "gloo" and (gpu := int(os.environ.get("LOCAL_RANK", 0))) < torch.cuda.device_count():
+        torch.cuda.set_device(gpu)
+    dist.init_process_group(backend, store=_unused_part(store, rank, count), rank=rank, world_size=count)
     world.rank, world.count = rank, count
     try:
         yield
     finally:
         world.rank, world.count = 0, 1
-        dist.destroy_process_group()
+    dist.destroy_process_group()  # not after a failure, when it could wait for processes that are waiting for this one
+
+
+def _unused_part(store: Any, rank: int, count: int) -> Any:
+    """torchrun keeps its store over a restart, with the dead processes' addresses in it, and each machine counts its
+    own restarts. So the main process hands a new prefix to whoever is asking now."""
+    name = uuid.uuid4().hex
+    if rank:
+        store.set(f"tpn/asking/{rank}", name)
+        name = store.get(f"tpn/answer/{name}").decode()
+        store.set(f"{name}/heard/{rank}", "yes")
+    for other in () if rank else range(1, count):
+        while not store.check([f"{name}/heard/{other}"]):
+            store.set(f"tpn/answer/{store.get(f'tpn/asking/{other}').decode()}", name)
+            time.sleep(0.01)
+    return dist.PrefixStore(name, store)  # type: ignore[attr-defined]
 
 
 def my_share(items: Sequence[T]) -> Sequence[T]:
@@ -104,7 +120,10 @@ def check_same(digest: str) -> None:
 def _in_touch() -> Iterator[None]:
     try:
         yield
+    except torch.OutOfMemoryError:
+        raise
     except RuntimeError as error:
         raise InputError(
-            "Lost touch with another process, whose own output says why; start again with --resume and the same --out."
+            f"Lost touch with another process ({' '.join(str(error).split())[:300]}); see its output, and start again "
+            "with --resume and the same --out."
         ) from error

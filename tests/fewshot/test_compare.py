@@ -1,6 +1,7 @@
 """Training and scoring with other heads, encoders and kinds of episode, through the commands."""
 
 import re
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -25,13 +26,15 @@ def hard():
 
 
 def test_heads_are_compared_on_the_same_episodes(run, hard, capsys):
-    result, _ = printed(evaluate, capsys, "--run", run, *hard, "--head", "all", "tim:steps=0", "--shot", "1,3")
+    result, _ = printed(evaluate, capsys, "--run", run, *hard, "--head", "all", "soft_kmeans:steps=0", "--shot", "1,3")
     scores = {(score["head"], score["shot"]): score for score in result["scores"]}
     assert len(scores) == 18 and result["accuracy"] == scores["prototypes", 1]["accuracy"]
     assert scores["tpn", 3]["accuracy"] == printed(evaluate, capsys, "--run", run, *hard, "--shot", 3)[0]["accuracy"]
-    other = scores["tim:steps=0", 3]
+    other = scores["soft_kmeans:steps=0", 3]
     assert other["gain"] == pytest.approx(other["accuracy"] - scores["prototypes", 3]["accuracy"])
-    assert 0 < other["gain_ci95"] < other["ci95"]  # it is nearly the same head
+    assert other["gain_ci95"] > 0
+    twins = printed(evaluate, capsys, "--run", run, *hard, "--head", "tim,tim:steps=50")[0]["scores"]
+    assert twins[1]["gain_ci95"] == 0 < twins[1]["ci95"]  # the interval is paired
     table = Path(result["comparison"], "heads.md").read_text("utf-8")
     assert re.search(r"\| pt_map \| assumes equal counts (\| [-+\d.]+ ± [\d.]+ ){4}\|", table)
     with Image.open(Path(result["comparison"], "heads.png")) as figure:
@@ -101,3 +104,9 @@ def test_resnet12_trains_and_loads(quick):
     settings = {"model": {"encoder": "resnet12", "pooling": "mean"}, "steps": 1, "validation_episodes": 2}
     folder = train(make_plan("paper", quick | settings | {"labelled": 0.2, "way": 2, "shot": 1, "query": 1})).folder
     assert Trained.load(folder).model(torch.rand(2, 1, 28, 28)).vectors.shape == (2, 256)
+
+
+def test_a_run_stopped_before_any_validation_has_its_whitening_measured(quick, monkeypatch):
+    stop, loss = threading.Event(), task.ClassifierTask.loss
+    monkeypatch.setattr(task.ClassifierTask, "loss", lambda *arguments: stop.set() or loss(*arguments))
+    assert Trained.load(train(make_plan("photos", quick), stop=stop).folder).model.whitening.mean.norm() > 0.5

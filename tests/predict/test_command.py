@@ -11,6 +11,7 @@ from episodes.tables import read_table
 from tests.helpers import pattern_images, printed, refusal, save_arrays, save_image
 from tpn.cli import flat, predict
 from tpn.predict import embedding
+from tpn.predict.collection import gather
 from tpn.predict.config import EncoderConfig
 from tpn.predict.label import label_images
 
@@ -82,7 +83,23 @@ def test_a_later_table_corrects_an_earlier_source(flags, truth, capsys):
     shutil.copy("known/01/42.png", "pool/example.png")
     _, notes = printed(predict, capsys, *flags, "--labelled", "more.csv")
     assert (labels()[first], labels()[str(Path("pool/example.png").resolve())]) == ("new", "=1+1")
-    assert "gone.png (line 4)" in notes and "later of two labels" in notes
+    assert "gone.png (line 4 of more.csv)" in notes and "later of two labels" in notes
+
+
+def test_a_table_never_labels_another_file_of_the_same_name(truth):
+    pool = Path("pool").resolve()
+    for copy in ("pool/1.png", "pool/2.png", "downloads/old/1.png"):
+        save_image(Path(copy), pattern_images(1)[0][0])
+    Path("downloads/t.csv").write_text(f"path,label\n1.png,01\n{pool}/trip/2.png,01\n", "utf-8")
+    assert gather(["known", "downloads/t.csv"], "pool").examples[1] == {str(pool / "1.png"): "01"}
+
+
+def test_neither_a_linked_pool_nor_a_classs_subfolder_is_a_class(truth):
+    Path("known/todo").symlink_to(Path("pool").resolve())
+    for year in ("2023", "2024"):
+        save_image(Path("more/01", year, "1.png"), pattern_images(1)[0][0])
+    names = {name for labels in gather(["known", "more"], "known/todo").examples for name in labels.values()}
+    assert names == set(truth.values())
 
 
 def test_only_what_changed_is_embedded_again_even_after_an_interruption(flags, truth, capsys, monkeypatch, tmp_path):
@@ -122,7 +139,7 @@ def test_bad_input(run, truth, capsys):
     assert "no folders of images" in cause("empty")
     assert "not a folder with images" in cause("known", "empty")
     assert "nothing at" in cause("nowhere")
-    assert "gone.png (line 3)" in cause("lost.csv")
+    assert "gone.png (line 3 of lost.csv) of the class b" in cause("lost.csv")
     assert ".csv" in cause("known", "pool", "--out", "labels.xlsx")
     assert "without --encoder" in cause("known", "pool", "--encoder", "resnet18")
     assert "--unlabelled" in refusal(predict, capsys, "--labelled", "known")

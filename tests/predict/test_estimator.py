@@ -8,7 +8,8 @@ from tests.helpers import error
 from tpn.clusters import unit
 from tpn.graph import affinity, keep_nearest, normalise
 from tpn.predict import neighbours
-from tpn.predict.estimator import LabelPropagation, _ridge
+from tpn.predict.estimator import LabelPropagation
+from tpn.predict.linear import ridge
 from tpn.predict.sparse_graph import SHARPNESS, neighbour_graph, smooth
 from tpn.predict.suggest import suggest
 from tpn.propagate import propagate
@@ -39,7 +40,7 @@ def test_the_sparse_graph_and_solver_match_the_episodic_ones(nodes):
 @pytest.mark.parametrize("rows", [5, 50])
 def test_ridge_is_scikit_learns(rows):
     x, targets = torch.randn(rows, 10).double(), torch.eye(3).double()[torch.arange(rows) % 3]
-    assert error(_ridge(x, targets), Ridge(fit_intercept=False).fit(x, targets - 1 / 3).coef_.T) < 1e-10
+    assert error(ridge(x, targets), Ridge(fit_intercept=False).fit(x, targets).coef_.T) < 1e-10
 
 
 def test_the_index_finds_nearly_all_that_exact_search_does():
@@ -57,6 +58,17 @@ def test_a_lopsided_pool_helps_and_confidence_ranks_the_mistakes(seed):
     assert confidence[correct].mean() > confidence[~correct].mean() + 0.05
 
 
+def test_examples_that_do_not_agree_lower_the_confidence():
+    x, truth, _ = clusters(200, 200, noise=30)
+    y = np.where(np.arange(400) % 200 < 8, truth, -1)
+    assert LabelPropagation().fit(x, y).label_distributions_.max(1)[y < 0].mean() < 0.75
+
+
+def test_float64_goes_through_the_index_too():
+    x, truth, y = clusters(8000, 7000, noise=0.5, dim=8)
+    assert (LabelPropagation().fit(x.astype(float), y).transduction_ == truth).mean() > 0.99
+
+
 def test_a_class_may_be_several_clusters():
     x, truth, y = clusters(*[40] * 8, noise=0.7)
     assert (LabelPropagation().fit(x, np.where(y < 0, -1, y % 2)).transduction_ == truth % 2).mean() > 0.99
@@ -70,9 +82,14 @@ def test_a_cluster_that_no_label_reaches_is_flagged_and_suggested():
     assert truth[suggest(model, y == -1)[0]] == 3
 
 
+def test_a_stray_sample_is_flagged():
+    x, truth, y = clusters(50, 50, 50, 1, noise=0.5, dim=200)
+    assert np.array_equal(LabelPropagation().fit(x, np.where(y == 3, -1, y)).unlike_, truth == 3)
+
+
 def test_new_samples_are_labelled_like_the_fitted_ones_and_names_may_be_text():
     x, truth, y = clusters(80, 80, 80, noise=1.3)
-    names = np.array(["a", "b", "c", -1], object)
+    names = np.array(["a", "b", "c", "-1"], object)
     model = LabelPropagation().fit(x[::2], names[y[::2]])
     assert model.classes_.tolist() == ["a", "b", "c"]
     assert model.score(x[1::2], names[truth[1::2]]) > 0.95

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from episodes.tables import read_table
+from tests.helpers import pattern_images, save_image
 from tpn.predict import review
 from tpn.predict.config import EncoderConfig
 from tpn.predict.label import label_images
@@ -61,11 +62,19 @@ def test_labels_are_corrected_kept_saved_and_used(run, truth, browser, monkeypat
     assert shown == sorted(shown) and len(browser.find_elements("css selector", "#examples img")) == 2
 
     browser.find_element("id", "save").click()
-    table, deadline = Path("downloads/corrections.csv"), time.monotonic() + 30
+    table, deadline = Path("downloads", texts("#notice")[0].split()[0]), time.monotonic() + 30
     while not table.exists() and time.monotonic() < deadline:
         time.sleep(0.05)
     assert {row.file: row.label for row in read_table(table)} == expected
     assert "\"'@new" in table.read_text("utf-8")
     second = label_images(["known", table], "pool", "out #1.csv", config)
     assert {row.path: row.label for row in second.rows if row.status == "labelled"} == expected
+
+    # The browser's labels give way to an edit of the saved table, and do not pass to a new image of an old name.
+    table.write_text(table.read_text("utf-8").replace("new, </script>", "newer").replace(files[0], "gone.png"), "utf-8")
+    save_image(Path(files[0]), pattern_images(1)[0][0])
+    label_images(["known", table], "pool", "out #1.csv", config)
+    browser.refresh()
+    next(view for view in browser.find_elements("css selector", "nav button") if "Your labels" in view.text).click()
+    assert texts(".label") == ["<b>x", "@newer", runner_up]
     assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]

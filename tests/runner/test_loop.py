@@ -94,6 +94,12 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_state():
     assert all(weight.isfinite().all() for weight in resumed.tasks.parameters())
 
 
+def test_an_earlier_phases_best_does_not_outlive_it():
+    run = runner("run")
+    run.phases[2].task.steps += 100  # which lowers its accuracy
+    assert run.run().kept["step"] == 15
+
+
 def test_other_data_is_refused():
     runner("run", keeps_best=False).run()
     with pytest.raises(InputError, match="data has changed"):

@@ -45,20 +45,22 @@ def test_two_processes_compute_what_one_does(patterns):
     assert output(launcher).count("15 cases agree") == 2
 
 
-def test_two_nodes_end_like_two_workers_of_which_one_was_killed(quick):
+def test_two_nodes_of_which_one_loses_its_worker_end_like_two_workers_left_alone(quick):
     flags = [f"--{key}={value}" for key, value in (quick | {"steps": 90, "validate_every": 10}).items()]
     train = ["--no-python", Path(sys.executable).with_name("tpn-train"), *flags, "--config=paper", "--device=cpu"]
-    port = free_port()
-    nodes = [
-        torchrun("--nnodes=2", f"--node-rank={rank}", *train, "--out=whole", "--json", port=port) for rank in (0, 1)
+    assert json.loads(output(torchrun("--nproc-per-node=2", *train, "--out=whole", "--json", port=free_port())))[
+        "finished"
     ]
-    first, second = map(output, nodes)
-    assert (json.loads(first)["finished"], second) == (True, "")
     assert "episodes_per_step: 2" in Path("whole/config.yaml").read_text("utf-8")
 
-    launcher = torchrun("--nproc-per-node=2", "--max-restarts=1", *train, "--out=parts", "--resume", port=free_port())
-    wait_for_rows("parts", 12, launcher)
-    workers = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
-    os.kill(int(workers[-1]), signal.SIGKILL)
-    assert "Kept the model" in output(launcher)
+    port = free_port()
+    meeting = ["--nnodes=2", "--rdzv-backend=c10d", f"--rdzv-endpoint=127.0.0.1:{port}", "--local-addr=127.0.0.1"]
+    nodes = [torchrun(*meeting, "--max-restarts=2", *train, "--out=parts", "--resume", port=port) for _ in range(2)]
+    try:
+        wait_for_rows("parts", 12, nodes[0])
+        os.kill(int(Path(f"/proc/{nodes[1].pid}/task/{nodes[1].pid}/children").read_text()), signal.SIGKILL)
+        assert "".join(map(output, nodes)).count("Kept the model") == 1
+    finally:
+        for node in nodes:
+            node.terminate()
     assert_same_run("whole", "parts")

@@ -23,7 +23,7 @@ def flat_runner(folder, **settings):
 
 
 def fewshot_runner(folder, task):
-    phase = {"task": task, "batch": 13, "augment": {"crop": 0.2, "colour": 0.2}}
+    phase = {"task": task, "augment": {"crop": 0.2, "colour": 0.2}} | ({"batch": 13} if task == "classifier" else {})
     shape = {"way": 3, "shot": 1, "query": 2, "episodes_per_step": 3, "validation_episodes": 40, "size": 64}
     settings = {"data": DATA, "model": {"pooling": "covariance", "bounded_sigma": True}, "phases": [phase]} | shape
     return fewshot.make_runner(fewshot_plan.make_plan("paper", settings), folder, CPU)
@@ -49,6 +49,7 @@ def outcome(name):
         runner = CASES[name](Path(folder))
     (phase,) = runner.phases
     with torch.no_grad():
+        phase.task.settle(phase.task.model.eval())
         validation = phase.task.validate(phase.task.model.eval())
     for module in filter(None, (phase.task, runner.averaged)):
         for first in module.double().modules():

@@ -37,7 +37,9 @@ class RunFlags:
 
 def training_parser(name: str, config: type) -> ArgumentParser:
     parser = make_parser(name, config, skip={"format", "phases", "tensorboard"})
-    parser.add_argument("--tensorboard", action="store_true", help="Log to TensorBoard too, in the run's folder.")
+    parser.add_argument(
+        "--tensorboard", type=bool, nargs="?", const=True, help="Log to TensorBoard too, in the run's folder."
+    )
     parser.add_argument("--config", help="A recipe's name, such as paper, or a YAML file. By default one for the data.")
     parser.add_argument("--out", help="The run's folder. By default a new one under runs/.")
     parser.add_argument(

@@ -12,6 +12,8 @@ SMALLEST_SIZE, LARGEST_SIZE = 28, 512
 LARGEST_ALPHA = 0.9999  # beyond it, float32 cannot tell I − αS from a singular matrix
 MOST_EPISODES = 1_000_000
 HEADS = "tpn.fewshot.heads"
+FOR_CLASSIFIER = ("batch", "scales")
+FOR_EPISODES = ("way", "shot", "query", "imbalance", "orientations", "freeze_encoder")
 
 
 @dataclass
@@ -30,7 +32,7 @@ class ModelConfig:
     learn_alpha: bool = False
     """Learn alpha, starting from that value."""
     bounded_sigma: bool = False
-    """Keep σ within a fixed factor of the features' size. The paper's can reach zero, where learning stops for good."""
+    """Keep σ near the features' size, as pooled ones always do. The paper's can reach zero, where learning stops."""
 
     def __post_init__(self) -> None:
         check_range(self, 2, names="neighbours")
@@ -64,6 +66,9 @@ class PhaseConfig:
         check_range(self, 1, names="shot query")
         check_range(self, 0, names="imbalance")
         check_range(self, 0.001, names="share")
+        for name in FOR_EPISODES if self.task == "classifier" else FOR_CLASSIFIER:
+            if getattr(self, name) != (getattr(PhaseConfig, name) if name != "scales" else [1]):
+                raise InputError(f"A phase with task {self.task} has no use for {name}; remove it, or change the task.")
         if not (self.scales and all(0 < scale <= 1 for scale in self.scales)):
             raise InputError(f"scales must be a list of shares up to 1, such as [0.5, 1], not {self.scales}.")
 

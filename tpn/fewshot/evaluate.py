@@ -57,6 +57,8 @@ class Result:
     def description(self) -> str:
         shape, shots = self.shape, "/".join(dict.fromkeys(str(score.shot) for score in self.scores))
         parts = [f"{self.episodes} {shape.way}-way {shots}-shot episodes of {self.data}"]
+        parts += [f"{shape.query} queries a class"] * (shape.query != EpisodeShape.query)
+        parts += [f"{shape.labelled:.0%} of each class labelled"] * (shape.labelled < 1)
         parts += [f"imbalance {shape.imbalance or 0:g}"] * (shape.imbalance is not None)
         parts += [f"{shape.unlabelled} unlabelled images a class"] * bool(shape.unlabelled)
         parts += [f"{shape.distractors} distractors"] * bool(shape.distractors)

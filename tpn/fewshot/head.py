@@ -1,7 +1,7 @@
 """What a head is, and how one is found."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from episodes.config import check_range
 from tpn.fewshot.config import HEADS, LARGEST_ALPHA
 from tpn.fewshot.features import Features
-from tpn.plugins import load_plugin
+from tpn.plugins import check_options, load_plugin
 from tpn.recipes import Settings
 
 Kind = Literal["inductive", "transductive", "assumes equal counts"]
@@ -27,8 +27,7 @@ class Head(nn.Module, ABC):
 
     def __post_init__(self) -> None:
         super().__init__()
-        numbers = [field.name for field in fields(self) if type(getattr(self, field.name)) in (int, float)]
-        check_range(self, 0, names=" ".join(numbers))
+        check_options(self)
 
     @abstractmethod
     def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:

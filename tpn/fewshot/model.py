@@ -45,7 +45,7 @@ class TPN(nn.Module):
             maps = encode(self.encoder, images)
             vectors = self.whitening(self.pooling(maps))
         sigma = self.scale(F.max_pool2d(maps, 2) if self.config.pooling == "covariance" else maps)
-        if self.config.bounded_sigma:
+        if self.config.bounded_sigma or self.config.pooling != "flat":
             sigma = (vectors.square().mean(1) + 1e-8).sqrt() * torch.exp(LOG_SIGMA + (sigma - FIRST_SIGMA).tanh())
         return Features(vectors, sigma)
 

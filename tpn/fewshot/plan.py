@@ -57,11 +57,11 @@ def make_plan(recipe: str | None, overrides: Settings) -> Plan:
     fingerprint, shape = store.fingerprint, config.shape
     store, pools = with_benchmark_turns(store, pools)
     EpisodeSampler(pools["train"], shape, config.seed)  # which refuses data that cannot fill what was asked for
-    episodic = _usable(pools["train"], shape)
+    episodic = pools["train"].fitting(shape)
     samplers = [EpisodeSampler(episodic, _phase_shape(episodic, config, phase), config.seed) for phase in config.phases]
     seen = {split: Seen.of(store, pools[split]) for split in ("train", "val")}
     validation = _validation_sampler(seen["train"].remove_from(store, pools["val"], "trains"), shape)
-    if (usable := len(_usable(pools["test"], shape).classes)) < config.way:
+    if (usable := len(pools["test"].fitting(shape).classes)) < config.way:
         log.warning(
             "Only %d test classes can fill an episode: tpn-eval will need a lower --way, or other --data.", usable
         )
@@ -95,16 +95,12 @@ def _phase_shape(pool: Pool, config: TrainConfig, phase: PhaseConfig) -> Episode
     )
 
 
-def _usable(pool: Pool, shape: EpisodeShape) -> Pool:
-    return Pool(pool.title, {name: rows for name, rows in pool.classes.items() if shape.fits(len(rows))})
-
-
 def _validation_sampler(pool: Pool, asked: EpisodeShape) -> EpisodeSampler:
     if len(pool.classes) < 2:
         raise InputError(
             f"Validation needs two classes, but {pool.title} has {len(pool.classes)}; add classes to the data."
         )
-    classes = max(len(_usable(pool, asked).classes), 2)
+    classes = max(len(pool.fitting(asked).classes), 2)
     way = min(asked.way, classes)
     shape = replace(asked, way=way, distractors=min(asked.distractors, classes - way))
     sampler = EpisodeSampler(pool, shape, seed=0)  # the same episodes for every run

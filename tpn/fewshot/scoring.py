@@ -1,21 +1,20 @@
 """Scoring episodes: each image is embedded once, then the episodes are solved in batches."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from torch import Tensor
-from tqdm import tqdm
 
-from episodes.pixels import load_batch, send
+from episodes.pixels import send
 from episodes.sampler import Episodes
 from episodes.store import Store
 from tpn.fewshot.features import Features
 from tpn.fewshot.head import Head
 from tpn.fewshot.model import TPN
-from tpn.processes import add_up, my_share, world
-from tpn.runner.device import batch_size, device_of
+from tpn.processes import add_up
+from tpn.runner.device import device_of
+from tpn.runner.inference import my_batches, over_images
 
 # In one batch of episodes.
 NUMBERS = {"cpu": 2**21, "cuda": 2**26}
@@ -31,20 +30,6 @@ def embed(model: TPN, store: Store, rows: np.ndarray) -> Features:
 
 
 @torch.no_grad()
-def over_images(
-    function: Callable[[Tensor], Iterable[Tensor]], store: Store, rows: np.ndarray, device: torch.device
-) -> list[Tensor]:
-    """Each of the tensors `[images, ...]` that `function` gives, for all the `rows`."""
-    batch = batch_size(device, store.size)
-    results = [like.new_zeros(len(rows), *like.shape[1:]) for like in function(load_batch(store, rows[:1], device))]
-    for start in _progress(range(0, len(rows), batch), "Embedding"):
-        parts = function(load_batch(store, rows[start : start + batch], device))
-        for result, part in zip(results, parts, strict=True):
-            result[start : start + batch] = part
-    return list(map(add_up, results))
-
-
-@torch.no_grad()
 def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarray, episodes: Episodes) -> np.ndarray:
     """In percent, `[heads, episodes]`. `features` are those of the store's `rows`, which are sorted."""
     device, way = features.sigma.device, int(episodes.support_labels.max()) + 1
@@ -53,8 +38,7 @@ def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarr
     places = (np.searchsorted(rows, part) for part in (episodes.support, episodes.unlabelled, episodes.queries))
     labels, *parts = (send(part, device) for part in (episodes.support_labels, *places))
     predictions = labels.new_zeros(len(heads), *episodes.queries.shape)
-    for start in _progress(range(0, len(labels), batch), "Scoring"):
-        some = slice(start, start + batch)
+    for some in my_batches(len(labels), batch, "Episodes"):
         support, unlabelled, queries = (features.take(part[some]) for part in parts)
         members = F.one_hot(labels[some], way).to(features.vectors)
         for head, row in zip(heads, predictions, strict=True):
@@ -64,11 +48,6 @@ def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarr
                 row[some] = head(support, members, queries).argmax(-1)
     accuracies: np.ndarray = 100 * (add_up(predictions).cpu().numpy() == episodes.query_labels).mean(2)
     return accuracies
-
-
-def _progress(starts: range, title: str) -> Iterable[int]:
-    """This process's share of the batches. They stay whole, so the result is the same on any number of processes."""
-    return tqdm(my_share(starts), title, leave=False, delay=2, disable=None if world.is_main else True)
 
 
 def mean_and_interval(accuracies: np.ndarray) -> tuple[float, float]:

@@ -15,12 +15,14 @@ from tpn.clusters import unit
 from tpn.fewshot.config import PhaseConfig
 from tpn.fewshot.model import TPN
 from tpn.fewshot.plan import Plan
-from tpn.fewshot.scoring import embed, episode_accuracies, mean_and_interval, over_images, used_rows
+from tpn.fewshot.scoring import embed, episode_accuracies, mean_and_interval, used_rows
 from tpn.losses import cross_entropy
+from tpn.nets.batch_layers import BatchNorm
 from tpn.nets.sharding import sharded
 from tpn.nets.whitening import Whitening
-from tpn.processes import my_share, world
+from tpn.processes import add_up, average, my_share, world
 from tpn.runner.device import device_of, seeded
+from tpn.runner.inference import over_images
 from tpn.runner.task import Step, Task
 
 TEMPERATURE, SMOOTHING = 16, 0.1  # of the classifier
@@ -29,7 +31,7 @@ WHITENING_IMAGES = 6400
 
 
 class FewShotTask(Task):
-    """Validation measures the whitening afresh, and always uses the same episodes."""
+    """Validation always uses the same episodes."""
 
     model: TPN
     keeps_best = True
@@ -44,12 +46,17 @@ class FewShotTask(Task):
         images = load_batch(self.plan.store, rows, device_of(self.model))
         return augment(images, self.phase.augment, bool(self.plan.config.mirror), rng, size)
 
+    def settle(self, model: TPN) -> None:  # type: ignore[override]
+        if not isinstance(whitening := model.whitening, Whitening) or self.phase.freeze_encoder:
+            return
+        places, device = generator(0, "whitening").permutation(len(self.rows))[:WHITENING_IMAGES], device_of(model)
+        (pooled,) = over_images(lambda images: [model.pooled(images)], self.plan.store, self.rows[places], device)
+        with seeded(0, "whitening", device=device):
+            whitening.fit(pooled, send(self.labels[places], device))
+        for buffer in whitening.buffers():  # the main process's: rounding alone can turn a direction round
+            add_up(buffer.mul_(world.is_main))
+
     def validate(self, model: TPN) -> dict[str, float]:  # type: ignore[override]
-        if isinstance(model.whitening, Whitening) and not self.phase.freeze_encoder:
-            rows = self.rows[places := generator(0, "whitening").permutation(len(self.rows))[:WHITENING_IMAGES]]
-            (pooled,) = over_images(lambda images: [model.pooled(images)], self.plan.store, rows, device_of(model))
-            with seeded(0, "whitening", device=pooled.device):
-                model.whitening.fit(pooled, send(self.labels[places], pooled.device))
         episodes = self.plan.validation.draw(range(self.plan.config.validation_episodes))
         rows = used_rows(episodes)
         (accuracies,) = episode_accuracies([model.head], embed(model, self.plan.store, rows), rows, episodes)
@@ -68,20 +75,25 @@ class EpisodeTask(FewShotTask):
     def loss(self, step: Step) -> dict[str, Tensor]:
         count = self.plan.config.episodes_per_step
         each = [self._episode(step.number * count + place) for place in my_share(range(count))]
+        if world.count > 1:  # the running statistics have seen other episodes in each process
+            norms = [module for module in self.model.modules() if isinstance(module, BatchNorm)]
+            average([state.data for norm in norms for state in norm.buffers() if state.is_floating_point()])
         return {name: torch.stack([own[name] for own in each]).sum() * (world.count / count) for name in each[0]}
 
     def _episode(self, number: int) -> dict[str, Tensor]:
         episode, way, head = self.sampler.draw([number]), self.sampler.shape.way, self.model.head
         rows, rng = episode.rows[0], generator(self.sampler.seed, "augment", number)
         images = self.view(rows, rng)
-        if self.phase.orientations > 1:  # by each image's class, so an unlabelled one turns with its own
-            _, classes = np.unique(self.plan.store.labels[rows], return_inverse=True)
-            images = orient(images, rng.integers(self.phase.orientations, size=classes.max() + 1)[classes])
+        classes = np.hstack([episode.support_labels, episode.query_labels])[0]
+        if self.phase.orientations > 1:
+            turns = rng.integers(self.phase.orientations, size=way)
+            # Turning an unlabelled image with its class would use its label, so then the whole episode turns as one.
+            images = orient(images, turns[:1].repeat(len(rows)) if episode.unlabelled.size else turns[classes])
         if self.phase.freeze_encoder:
             self.model.eval().scale.train()
         counts = [part.shape[1] for part in (episode.support, episode.unlabelled, episode.queries)]
         support, unlabelled, queries = self.model(images, self.phase.freeze_encoder).split(counts)
-        labels = send(np.hstack([episode.support_labels, episode.query_labels])[0], images.device)
+        labels = send(classes, images.device)
         members = F.one_hot(labels[: counts[0]], way).to(support.vectors)
         if counts[1]:
             scores = head.alone(support, members, unlabelled, queries)

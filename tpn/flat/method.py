@@ -6,11 +6,10 @@ from typing import ClassVar, NamedTuple
 
 from torch import Tensor, nn
 
-from episodes.config import check_range
 from tpn.flat.batch import Batch
 from tpn.flat.classifier import Classifier
 from tpn.flat.config import METHODS
-from tpn.plugins import load_plugin
+from tpn.plugins import check_options, load_plugin
 from tpn.recipes import Settings
 
 
@@ -32,9 +31,7 @@ class Method(nn.Module, ABC):
 
     def __post_init__(self) -> None:
         super().__init__()
-        check_range(
-            self, 0, names=" ".join(name for name, value in self.options.items() if type(value) in (int, float))
-        )
+        check_options(self)
 
     @property
     def options(self) -> Settings:

@@ -17,8 +17,8 @@ from tpn.flat.classifier import Classifier
 from tpn.flat.config import FlatConfig
 from tpn.flat.method import Method
 from tpn.losses import cross_entropy
-from tpn.processes import add_up, my_share
-from tpn.runner.device import batch_size, device_of
+from tpn.runner.device import device_of
+from tpn.runner.inference import over_images
 from tpn.runner.task import Step, Task
 
 
@@ -78,16 +78,13 @@ def ramp(progress: float, length: float) -> float:
     return math.exp(-5 * (1 - progress / length) ** 2) if progress < length else 1.0
 
 
-@torch.no_grad()
 def score(model: Classifier, store: Store, rows: np.ndarray) -> dict[str, float]:
     """In percent, the accuracy and that of the worst class. Several networks are scored one by one, and averaged."""
-    device, labels = device_of(model), store.labels[rows]
-    batch = batch_size(device, store.size)
-    predictions = torch.zeros(len(model.networks), len(rows), dtype=torch.long, device=device)
-    for start in my_share(range(0, len(rows), batch)):
-        images = load_batch(store, rows[start : start + batch], device) / 255
-        for network, row in enumerate(predictions):
-            row[start : start + batch] = model(images, network).argmax(1)
-    correct = 100 * (add_up(predictions).cpu().numpy() == labels).mean(0)
+
+    def guesses(images: Tensor) -> list[Tensor]:
+        return [model(images / 255, network).argmax(1) for network in range(len(model.networks))]
+
+    predictions, labels = torch.stack(over_images(guesses, store, rows, device_of(model))), store.labels[rows]
+    correct = 100 * (predictions.cpu().numpy() == labels).mean(0)
     worst = min(correct[labels == label].mean() for label in np.unique(labels))
     return {"accuracy": float(correct.mean()), "worst_class": float(worst)}

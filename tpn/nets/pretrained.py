@@ -26,6 +26,10 @@ class Pretrained(nn.Module):
             nn.Buffer(255 * torch.tensor(each)[:, None, None]) for each in (about.mean, about.std)
         )
         self.network: Any = _create(name, self.size if about.fixed_input_size else None)
+        try:
+            self.network(torch.zeros(1, 3, self.size, self.size))
+        except (AssertionError, RuntimeError) as error:
+            raise InputError(f"{name} cannot take images of {self.size} px; give another --size.") from error
         if type(self.network) is timm.models.VisionTransformer and self.network.global_pool == "token":
             # Only the class token is read, so the last perceptron can skip the others.
             last: Any = self.network.blocks[-1]
@@ -46,7 +50,9 @@ def _about(name: str) -> Any:
 
 def _create(name: str, size: int | None) -> nn.Module:
     try:
-        return timm.create_model(name, pretrained=True, num_classes=0, img_size=size).eval()
+        return timm.create_model(name, pretrained=True, num_classes=0, img_size=size).eval().requires_grad_(False)
+    except AssertionError as error:
+        raise InputError(f"timm could not build {name} ({error}); try another --size or --encoder.") from error
     except Exception as error:  # the hub's client raises those of its own HTTP library
         reason = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
         raise InputError(

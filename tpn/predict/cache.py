@@ -13,6 +13,7 @@ from episodes.errors import InputError
 from episodes.files import cache_folder
 
 FORMAT = 1
+HASHES_AT_A_TIME = 500
 TABLES = """
 CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, content TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS images (content TEXT PRIMARY KEY, vector BLOB, thumbnail BLOB);
@@ -22,6 +23,7 @@ CREATE TABLE IF NOT EXISTS images (content TEXT PRIMARY KEY, vector BLOB, thumbn
 class Cache:
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
+        self.hashed: list[tuple[bytes, str, str]] = []  # written in batches, so that other runs are not locked out
 
     def content(self, file: str) -> str:
         """A hash of the file, which is read only if it has changed."""
@@ -30,8 +32,10 @@ class Cache:
         if known := self._one("SELECT content FROM files WHERE path = ? AND stamp = ?", path, stamp):
             return str(known)
         with open(file, "rb") as stream:
-            content = hashlib.file_digest(stream, "sha256").hexdigest()[:32]
-        self.database.execute("REPLACE INTO files VALUES (?, ?, ?)", (path, stamp, content))
+            content = hashlib.file_digest(stream, "sha256").hexdigest()[:20]
+        self.hashed.append((path, stamp, content))
+        if len(self.hashed) >= HASHES_AT_A_TIME:
+            self.add([])
         return content
 
     def has(self, content: str) -> bool:
@@ -44,10 +48,12 @@ class Cache:
         return bytes(self._one("SELECT thumbnail FROM images WHERE content = ?", content))
 
     def add(self, images: Iterable[tuple[str, np.ndarray, bytes]]) -> None:
-        """Contents, vectors and thumbnails. They are on the disk when this returns."""
+        """Contents, vectors and thumbnails. They and the latest hashes are on the disk when this returns."""
         rows = ((content, vector.astype("<f4").tobytes(), thumbnail) for content, vector, thumbnail in images)
         self.database.executemany("REPLACE INTO images VALUES (?, ?, ?)", rows)
+        self.database.executemany("REPLACE INTO files VALUES (?, ?, ?)", self.hashed)
         self.database.commit()
+        self.hashed.clear()
 
     def _one(self, query: str, *values: object) -> Any:
         row = self.database.execute(query, values).fetchone()

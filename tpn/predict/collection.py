@@ -4,16 +4,18 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from episodes.errors import InputError, some_of
 from episodes.source import image_files, number_classes
 from episodes.sources import folders
 from episodes.tables import FileFinder, read_table
+from tpn.predict.config import MOST_CHANCES, MOST_IMAGES
+from tpn.predict.predictions import Prediction
 
 log = logging.getLogger(__name__)
 
-MOST_IMAGES = 2_000_000
 Labels = dict[str, str]
 """From a file's absolute path to its class's name."""
 
@@ -32,11 +34,17 @@ def gather(labelled: Sequence[str | Path], unlabelled: str | Path) -> Collection
     folder = _existing(unlabelled, "--unlabelled")
     if not (folder.is_dir() and (pool := list(image_files(folder)))):
         raise InputError(f"{folder} is not a folder with images in it; give --unlabelled one that is.")
-    if len(pool) > MOST_IMAGES:
-        raise InputError(f"{folder} holds {len(pool)} images, over the limit of {MOST_IMAGES}; label it in parts.")
     paths = [_existing(source, "--labelled") for source in labelled]
-    examples = [_from_folder(path, folder) if path.is_dir() else _from_table(path, folder) for path in paths]
+    missing: Labels = {}
+    examples = [_from_folder(path, folder) if path.is_dir() else _from_table(path, folder, missing) for path in paths]
+    examples = [_as_one_class(path, labels, examples) for path, labels in zip(paths, examples, strict=True)]
     names = sorted({name for labels in examples for name in labels.values()})
+    if lost := [f"{row} of the class {name}" for row, name in missing.items() if name not in names]:
+        raise InputError(f"There is no {some_of(lost)}, nor any other example of that; correct the table.")
+    if missing:
+        log.warning("Left out %d examples that are missing: %s.", len(missing), some_of(list(missing)))
+    if len(pool) > (most := min(MOST_IMAGES, MOST_CHANCES // max(1, len(names)) - sum(map(len, examples)))):
+        raise InputError(f"{folder} holds {len(pool)} images, over the limit of {most}; label it in parts.")
     if len(names) < 2:
         found = f"only the class {names[0]}" if names else "no class"
         raise InputError(
@@ -58,8 +66,11 @@ def _existing(given: str | Path, flag: str) -> Path:
 
 def _from_folder(path: Path, unlabelled: Path) -> Labels:
     files = list(image_files(path))
-    if unlabelled != path and unlabelled.is_relative_to(path):  # it is not one of the classes
-        files = [file for file in files if not file.startswith(os.path.join(unlabelled, ""))]
+    if not path.is_relative_to(unlabelled):  # which is not one of the classes, even if it is here or linked here
+        is_pool = cache(lambda folder: Path(folder).resolve().is_relative_to(unlabelled))
+        files = [file for file in files if not is_pool(os.path.dirname(file))]
+    if (path / "-1").is_dir():
+        raise InputError(f"{path / '-1'} could be a class or unlabelled images, which -1 often means; rename it.")
     if all(os.path.dirname(file) == str(path) for file in files):
         raise InputError(
             f"{path} has no folders of images; put each class's examples in a folder of that name, "
@@ -72,19 +83,38 @@ def _from_folder(path: Path, unlabelled: Path) -> Labels:
     return {str(file): source.class_names[label].strip() for file, label in pairs if label >= 0}
 
 
-def _from_table(table: Path, unlabelled: Path) -> Labels:
+def _as_one_class(path: Path, labels: Labels, sources: list[Labels]) -> Labels:
+    """A lone folder of folders is usually an archive's wrapping, but not if another source has a class of its name."""
+    tops = {Path(file).relative_to(path).parts[0] for file in labels} if path.is_dir() else set()
+    if len(tops) == 1 and any(tops <= set(other.values()) for other in sources if other is not labels):
+        return dict.fromkeys(labels, tops.pop())
+    return labels
+
+
+def _from_table(table: Path, unlabelled: Path, missing: Labels) -> Labels:
+    """Adds the rows whose files are nowhere to `missing`."""
     rows = read_table(table)
     numbers, names = number_classes(row.label for row in rows)
-    finders, labels, missing = [FileFinder(table.parent), FileFinder(unlabelled)], Labels(), {}
+    with table.open("rb") as stream:
+        if ",".join(Prediction._fields).encode() in stream.readline():
+            log.warning("Every row of %s is taken as an example; keep only those that you have checked.", table)
+    finders, labels = [FileFinder(unlabelled), FileFinder(table.parent)], Labels()
     for row, number in zip(rows, numbers, strict=True):
         if number < 0:
             continue
-        if not (file := next(filter(os.path.isfile, (finder.find(row.file) for finder in finders)), None)):
-            missing[f"{row.file} (line {row.line})"] = names[number]
+        if not (file := _find(row.file, finders)):
+            missing[f"{row.file} (line {row.line} of {table.name})"] = names[number]
         elif labels.setdefault(file, names[number]) != names[number]:
             raise InputError(f"{table} gives {row.file} both {labels[file]} and {row.label}; delete line {row.line}.")
-    if lost := sorted(set(missing.values()) - set(labels.values())):
-        raise InputError(f"{table} names no file that exists for {some_of(lost)}; correct {some_of(list(missing))}.")
-    if missing:
-        log.warning("Left out %d files that %s names but are missing: %s.", len(missing), table, some_of(list(missing)))
     return labels
+
+
+def _find(written: str, finders: list[FileFinder]) -> str | None:
+    exact = sorted({file for finder in finders if (file := finder.exactly(written))})
+    if len(exact) > 1 and not os.path.samefile(*exact):
+        raise InputError(f"{written} could be {exact[0]} or {exact[1]}; give its whole path in the table.")
+    if exact:
+        return exact[0]
+    if os.path.isabs(written) and (os.path.isdir(os.path.dirname(written)) or written.startswith(finders[0].folder)):
+        return None  # deleted: another file of its name is not it
+    return next(filter(os.path.isfile, (finder.find(written) for finder in finders)), None)

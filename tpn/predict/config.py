@@ -6,6 +6,8 @@ from episodes.config import check_range
 from episodes.errors import InputError
 
 DEFAULT_ENCODER = "vit_small_patch14_dinov2.lvd142m"
+MOST_IMAGES = 2_000_000
+MOST_CHANCES = 2**29  # images times classes
 
 
 @dataclass

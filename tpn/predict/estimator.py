@@ -1,5 +1,6 @@
 """Labelling feature vectors from a few examples, as a scikit-learn estimator."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,13 @@ from episodes.config import check_range
 from episodes.errors import InputError
 from tpn.clusters import class_means, unit
 from tpn.graph import inverse_root
+from tpn.predict.config import MOST_CHANCES
+from tpn.predict.linear import calibrated, self_trained
 from tpn.predict.neighbours import nearest
 from tpn.predict.sparse_graph import nearest_weights, neighbour_graph, smooth
 
 SHORT_OF_MEAN = 0.25  # of the spread around it
-RIDGE = 1.0
-ROUNDS, SELF_TRAINING_TEMPERATURE = 2, 20.0
-UNLIKE = 0.5  # of the usual cosine to the nearest example
-MOST_CHANCES = 2**29  # samples times classes
+FAR_FROM_EXAMPLES, FAR_FROM_CLASSES = 0.5, 0.35  # of the usual cosine to the nearest
 
 
 class LabelPropagation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -45,10 +45,11 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_range(self, 1, names="n_neighbors")
         check_range(self, 0, 0.99, names="alpha")
         vectors, labels = validate_data(self, X, y, dtype=[np.float32, np.float64])
-        known = labels != ("-1" if labels.dtype.kind == "U" else -1)
+        known = ~np.isin(labels.astype(str), ["-1", "-1.0"]) if labels.dtype.kind in "OUS" else labels != -1
         if not known.any():
             raise InputError("Every label is -1, which means unlabelled; label at least one sample of each class.")
-        check_classification_targets(labels[known])
+        with warnings.catch_warnings(action="ignore"):  # that one example a class looks like regression
+            check_classification_targets(labels[known])
         self.classes_, numbers = np.unique(labels[known], return_inverse=True)
         if len(labels) * len(self.classes_) > MOST_CHANCES:
             raise InputError(
@@ -63,16 +64,15 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._reach = graph.scale * z.norm(dim=1)  # what each node passes on, for each unit of a new edge's weight
         self.embedding_ = _unit_in_place(z).numpy()
 
-        examples, members = z[known], F.one_hot(torch.from_numpy(numbers)).to(z)
-        likeness = nearest(z, examples, 1)[0][:, 0].numpy()
-        self.unlike_ = likeness <= UNLIKE * (np.quantile(likeness[~known], 0.75) if not known.all() else 0)
-        self.unlike_ = ~known & (self.unlike_ | (likeness <= 0))
-        weights = _self_trained(z, examples, members, torch.from_numpy(~known & ~self.unlike_))
-        scores = z @ weights
-        usual_top_logit = 2.5 + 1.4 * np.log(len(self.classes_))  # fitted so that the probabilities are calibrated
-        self._weights = weights * usual_top_logit / scores.amax(1).mean().clamp(min=1e-6)
+        examples, members = z[torch.from_numpy(known)], F.one_hot(torch.from_numpy(numbers)).to(z)
+        apart = _far(z, examples, known, FAR_FROM_EXAMPLES)
+        weights = self_trained(z, examples, members, torch.from_numpy(~known & ~apart))
+        self._weights = calibrated(weights, z, examples, members)
         self.label_distributions_ = (z @ self._weights).softmax(1).numpy()
         self.label_distributions_[known] = members.numpy()
+        # Propagation makes a stray sample resemble its neighbours, so this looks at it as it came.
+        centres = unit(class_means(z, torch.from_numpy(self.label_distributions_)))
+        self.unlike_ = apart | _far(self._nodes, centres, known, FAR_FROM_CLASSES)
         self.transduction_ = self.classes_[self.label_distributions_.argmax(1)]
         return self
 
@@ -98,22 +98,12 @@ def _centre(z: Tensor) -> Tensor:
     return unit(mean) * torch.relu(mean.norm() - SHORT_OF_MEAN * spread)
 
 
-def _self_trained(z: Tensor, examples: Tensor, members: Tensor, pool: Tensor) -> Tensor:
-    """The classifier `[dim, classes]`. The mean of what the `pool` gives each class counts as one more example."""
-    weights, classes = _ridge(examples, members), torch.eye(members.shape[1], dtype=z.dtype)
-    for _ in range(ROUNDS):
-        q = (z @ (SELF_TRAINING_TEMPERATURE * weights)).softmax(1).mul_(pool[:, None])
-        trust = (q.sum(0) / (q.sum(0) + 1)).sqrt()[:, None]
-        weights = _ridge(torch.cat([examples, trust * class_means(z, q)]), torch.cat([members, trust * classes]))
-    return weights
-
-
-def _ridge(x: Tensor, targets: Tensor) -> Tensor:
-    """`(XᵀX + λI)⁻¹ XᵀY`, by the smaller of its two forms."""
-    targets, penalty = targets - targets.mean(1, keepdim=True), RIDGE * torch.eye(min(x.shape), dtype=x.dtype)
-    if len(x) < x.shape[1]:
-        return x.T @ torch.cholesky_solve(targets, torch.linalg.cholesky(x @ x.T + penalty))
-    return torch.cholesky_solve(x.T @ targets, torch.linalg.cholesky(x.T @ x + penalty))
+def _far(z: Tensor, anchors: Tensor, known: np.ndarray, share: float) -> np.ndarray:
+    """Which unlabelled samples are far from all `anchors`. Most may be, so the usual is the upper quartile."""
+    cosines = nearest(z, anchors, 1)[0][:, 0].numpy()
+    usual = 0 if known.all() else np.quantile(cosines[~known], 0.75)
+    far: np.ndarray = ~known & (cosines <= share * max(usual, 0))
+    return far
 
 
 def _unit_in_place(z: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from episodes.errors import InputError, some_of
 from tpn.predict.cache import open_cache
@@ -15,6 +16,7 @@ from tpn.predict.encoders import load_encoder
 from tpn.predict.estimator import LabelPropagation
 from tpn.predict.outputs import check_out, write_outputs
 from tpn.predict.predictions import Prediction, Predictions
+from tpn.predict.review import Pictures
 from tpn.predict.suggest import suggest
 from tpn.runner.device import pick_device
 
@@ -53,9 +55,8 @@ def label_collection(
             for file in examples:
                 if file in embedded.places:
                     shown[given[embedded.places[file]]].append(file)
-            write_outputs(
-                predictions, shown, lambda file: cache.thumbnail(embedded.contents[embedded.places[file]]), out
-            )
+            contents = {file: embedded.contents[place] for file, place in embedded.places.items()}
+            write_outputs(predictions, Pictures(shown, contents, cache.thumbnail), out)
     return predictions
 
 
@@ -85,7 +86,7 @@ def _predict(collection: Collection, embedded: Embedded, given: dict[int, str]) 
     y[list(given)] = np.searchsorted(classes, list(given.values()))
     model = LabelPropagation().fit(embedded.vectors, y)
     chances = model.label_distributions_
-    best, second = np.argpartition(-chances, [0, 1], axis=1)[:, :2].T
+    best, second = torch.from_numpy(chances).topk(2).indices.T.numpy()
 
     def row(file: str) -> Prediction:
         if (place := embedded.places.get(file)) is None:

@@ -31,4 +31,4 @@ def _approximate(queries: Tensor, among: Tensor, count: int) -> tuple[Tensor, Te
     index.add(among.numpy())
     cosines, places = index.search(queries.numpy(), count)
     # Where the cells held too few, the rest are as far away as can be.
-    return torch.from_numpy(np.where(places < 0, -1, cosines)), torch.from_numpy(places.clip(min=0))
+    return torch.from_numpy(np.where(places < 0, -1, cosines)).to(queries), torch.from_numpy(places.clip(min=0))

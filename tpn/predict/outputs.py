@@ -3,14 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from episodes.errors import InputError
 from episodes.files import digest, replacing
 from episodes.tables import as_text
 from tpn.predict.predictions import Prediction, Predictions
-from tpn.predict.review import render_page
+from tpn.predict.review import Pictures, render_page
 
 
 def check_out(out: str | Path, labelled: Sequence[str | Path] = ()) -> Path:
@@ -31,14 +31,11 @@ def check_out(out: str | Path, labelled: Sequence[str | Path] = ()) -> Path:
     return table
 
 
-def write_outputs(
-    predictions: Predictions, examples: dict[str, list[str]], thumbnail: Callable[[str], bytes], table: Path
-) -> None:
-    """`examples` are each class's files, and `thumbnail` gives a file's JPEG."""
+def write_outputs(predictions: Predictions, pictures: Pictures, table: Path) -> None:
+    check_out(table)  # again: embedding can take hours
     table.parent.mkdir(parents=True, exist_ok=True)
     content = _table(predictions.rows)
-    html = render_page(predictions, examples, thumbnail, table, digest(content))
-    check_out(table)  # again: embedding can take hours
+    html = render_page(predictions, pictures, table, digest(content))
     with replacing(table.with_suffix(".html")) as page, replacing(table) as partial:
         page.write_text(html, "utf-8", errors="replace")
         partial.write_bytes(content)

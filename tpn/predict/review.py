@@ -3,7 +3,9 @@
 import base64
 import os
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 import jinja2
@@ -18,38 +20,45 @@ MOST_INSIDE = (
 EXAMPLES = 8  # shown of each class
 
 
-def render_page(
-    predictions: Predictions,
-    examples: dict[str, list[str]],
-    thumbnail: Callable[[str], bytes],
-    table: Path,
-    table_digest: str,
-) -> str:
+class Pictures(NamedTuple):
+    examples: dict[str, list[str]]
+    """Each class's files."""
+    contents: dict[str, str]
+    """Each readable file's hash."""
+    thumbnail: Callable[[str], bytes]
+    """From a hash to a JPEG."""
+
+
+def render_page(predictions: Predictions, pictures: Pictures, table: Path, table_digest: str) -> str:
     folder, numbers = os.path.join(predictions.folder, ""), {name: n for n, name in enumerate(predictions.classes)}
     rows = sorted(predictions.rows, key=lambda row: row.confidence)
-    shown = [examples[name][:EXAMPLES] for name in predictions.classes]
-    readable = [row.path for row in rows if row.status != "unreadable"]
-    files = dict.fromkeys([*predictions.suggested, *(file for some in shown for file in some), *readable])
+    shown = [[pictures.contents[file] for file in pictures.examples[name][:EXAMPLES]] for name in predictions.classes]
+    files = [*predictions.suggested, *(row.path for row in rows if row.status != "unreadable")]
+    images = list(dict.fromkeys([*chain.from_iterable(shown), *(pictures.contents[file] for file in files)]))
     # Hidden, so that a later run does not take the thumbnails for images to label.
-    addresses = _addresses(list(files), thumbnail, table.with_name(f".{table.stem}-thumbnails"))
+    outside = table.with_name(f".{table.stem}-thumbnails")
+    _write_thumbnails(images[MOST_INSIDE:], pictures.thumbnail, outside)
     places = {row.path: place for place, row in enumerate(rows)}
     data = {
         "key": f"tpn-1-{digest(folder, str(table))}",  # of the corrections in the browser, which outlive a new page
         "folder": folder,
         "formula": FORMULA.pattern,
         "classes": predictions.classes,
-        "examples": [[addresses[file] for file in some] for some in shown],
+        "table": table_digest,
+        "examples": shown,
+        "inside": {image: base64.b64encode(pictures.thumbnail(image)).decode() for image in images[:MOST_INSIDE]},
+        "outside": quote(os.fsencode(outside.name)),
         "suggested": [places[file] for file in predictions.suggested],
         "rows": [
             (
                 path[len(folder) :],
+                pictures.contents.get(path),
                 numbers.get(label),
-                round(chance, 4),
+                round(sure, 4),
                 numbers.get(second),
                 status,
-                addresses.get(path),
             )
-            for path, label, chance, second, status in rows
+            for path, label, sure, second, status in rows
         ],
     }
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).with_name("page")), autoescape=True)
@@ -58,19 +67,12 @@ def render_page(
     )
 
 
-def _addresses(files: list[str], thumbnail: Callable[[str], bytes], outside: Path) -> dict[str, str]:
-    addresses, unused = {}, set(outside.glob("*.jpg"))
-    for place, file in enumerate(files):
-        jpeg = thumbnail(file)
-        if place < MOST_INSIDE:
-            addresses[file] = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
-            continue
-        path = outside / f"{digest(jpeg)}.jpg"
-        if not (path.exists() and path.stat().st_size == len(jpeg)):
-            outside.mkdir(exist_ok=True)
-            path.write_bytes(jpeg)
-        addresses[file] = f"{quote(outside.name)}/{path.name}"
-        unused.discard(path)
-    for path in unused:
-        path.unlink()
-    return addresses
+def _write_thumbnails(images: list[str], thumbnail: Callable[[str], bytes], folder: Path) -> None:
+    wanted = {f"{image}.jpg": image for image in images}
+    whole = {path.name for path in folder.glob("*.jpg") if path.stat().st_size}
+    for name in whole - wanted.keys():
+        (folder / name).unlink()
+    if wanted:
+        folder.mkdir(exist_ok=True)
+    for name in wanted.keys() - whole:
+        (folder / name).write_bytes(thumbnail(wanted[name]))

@@ -13,8 +13,8 @@ SHARPNESS = 4.0
 def suggest(model: LabelPropagation, unlabelled: np.ndarray, count: int = COUNT) -> list[int]:
     """One by one, the sample with the most doubt around it that earlier choices have not settled."""
     places = np.flatnonzero(unlabelled)
-    chances = np.sort(model.label_distributions_[places], axis=1)
-    doubts = np.where(model.unlike_[places], 1, 1 - chances[:, -1] + chances[:, -2])
+    best, second = torch.from_numpy(model.label_distributions_).topk(2).values[places].T.numpy()
+    doubts = np.where(model.unlike_[places], 1, 1 - best + second)
     drawn = np.argsort(-doubts / np.random.default_rng(0).exponential(size=len(doubts)))[:MOST_CANDIDATES]
     places, doubt = places[drawn], torch.from_numpy(doubts[drawn]).float()
     z = torch.from_numpy(model.embedding_[places]).float()

@@ -1,5 +1,6 @@
 """The run folder: its files, and the rule that no earlier run is overwritten."""
 
+import importlib.util
 import itertools
 import time
 from collections.abc import Iterator
@@ -45,6 +46,8 @@ def claim(out: Path | None, resume: bool, name: str, config: RunConfig) -> Itera
     """The run's folder, locked against other processes and holding `config`. Without `out`, a new one under `runs/`."""
     from tpn.processes import from_main  # with torch, which `check_out` must not wait for
 
+    if config.tensorboard and not importlib.util.find_spec("tensorboard"):
+        raise InputError("TensorBoard is not installed; run `pip install tensorboard`, or give --tensorboard false.")
     with ExitStack() as held:
         yield from_main(lambda: held.enter_context(_claim(out or new_folder(name), resume, config)))
 

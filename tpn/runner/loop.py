@@ -78,8 +78,8 @@ class Runner:
             with naming_disk(self.folder):
                 self._train(stop or threading.Event())
                 self._checkpoint(with_curves=True)
-                if self.record and self.step and not self.kept:  # stopped before any validation
-                    self.record.model(self.phases[0].task.model)
+                if self.step and not self.kept:  # stopped before any validation
+                    self._keep(self._settled(self._place(self.step - 1)[0]))
         finally:
             if self.record:
                 self.record.close()
@@ -90,10 +90,18 @@ class Runner:
         pace: dict[str, Any] = {"mininterval": 0.2 if sys.stderr.isatty() else 20, "smoothing": 0.05}
         with tqdm(total=steps, initial=self.step, unit="step", disable=not world.is_main, **pace) as bar:
             while self.step < steps and not anyone(stop.is_set()):
-                phase, phase_ended = self.train_step()
-                validating = phase_ended or self.step % self.config.validate_every == 0
+                phase, _, done = self._place(self.step)
+                self.train_step()
+                validating = done + 1 == phase.steps or self.step % self.config.validate_every == 0
                 if validating or self.step % min(LONGEST_ROW, -(-steps // ROWS)) == 0:
-                    row = self._log(phase, validating)
+                    self._check_finite()
+                    row = (
+                        self._validate(phase, self.step - done - 1)
+                        if validating
+                        else self.metrics.end_row(self.step, {})
+                    )
+                    if self.record:
+                        self.record.row(row)
                     bar.set_postfix(loss=row["loss"], val=self.kept.get("val_accuracy", "-"), refresh=False)
                 if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                     self._checkpoint(with_curves=True)
@@ -102,18 +110,13 @@ class Runner:
                     self._checkpoint()
                 bar.update()
 
-    def train_step(self) -> tuple[Phase, bool]:
-        """One optimiser step. Returns its phase, and whether it was that phase's last."""
-        index, done = 0, self.step
-        while done >= self.phases[index].steps:
-            index, done = index + 1, done - self.phases[index].steps
-        phase = self.phases[index]
+    def train_step(self) -> None:
+        phase, index, done = self._place(self.step)
         self.metrics.add(self.gradients(phase, done))
         self.optimisers[index].step(done, phase.steps)
         if self.averaged is not None:
             update_average(self.averaged, phase.task.model, phase.average, done)
         self.step += 1
-        return phase, done + 1 == phase.steps
 
     def gradients(self, phase: Phase, done: int) -> dict[str, torch.Tensor]:
         """Fill them in, as the mean over the processes. Returns the figures to log."""
@@ -123,25 +126,35 @@ class Runner:
                 figures = task.loss(step)
             figures["loss"].backward()
         figures = {name: value.detach() for name, value in figures.items()}
-        if world.count > 1:
-            gradients = [weight.grad for weight in task.parameters() if weight.grad is not None]
-            average([*gradients, *figures.values(), *(state for state in task.buffers() if state.is_floating_point())])
+        average([*(weight.grad for weight in task.parameters() if weight.grad is not None), *figures.values()])
         return figures
 
-    def _log(self, phase: Phase, validating: bool) -> Row:
-        self._check_finite()
-        model = phase.task.model if self.averaged is None else self.averaged
+    def _place(self, step: int) -> tuple[Phase, int, int]:
+        """The phase that `step` is in, its index, and how many of its steps come before."""
+        index = 0
+        while step >= self.phases[index].steps:
+            index, step = index + 1, step - self.phases[index].steps
+        return self.phases[index], index, step
+
+    def _validate(self, phase: Phase, phase_start: int) -> Row:
+        model = self._settled(phase)
         with torch.no_grad(), naming_memory(phase.task.memory_settings):
-            row = self.metrics.end_row(self.step, phase.task.validate(model.eval()) if validating else {})
-        if self.record:
-            self.record.row(row)
-        if validating and (
-            not (self.kept and phase.task.keeps_best) or row["val_accuracy"] >= self.kept["val_accuracy"]
-        ):
+            row = self.metrics.end_row(self.step, phase.task.validate(model))
+        # An earlier phase's model does not compete: it lacks what this phase is there to train.
+        has_rival = phase.task.keeps_best and self.kept.get("step", 0) > phase_start
+        if not has_rival or row["val_accuracy"] >= self.kept["val_accuracy"]:
             self.kept = row
-            if self.record:
-                self.record.model(model)
+            self._keep(model)
         return row
+
+    def _settled(self, phase: Phase) -> nn.Module:
+        model = phase.task.model if self.averaged is None else self.averaged
+        phase.task.settle(model.eval())
+        return model
+
+    def _keep(self, model: nn.Module) -> None:
+        if self.record:
+            self.record.model(model)
 
     def _check_finite(self) -> None:
         weights = torch.nn.utils.get_total_norm([weight.detach() for weight in self.tasks.parameters()])

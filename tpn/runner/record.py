@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from episodes.errors import InputError
 from episodes.files import replacing
 from tpn.runner.checkpoint import write_checkpoint
 from tpn.runner.curves import draw_curves
@@ -50,10 +49,8 @@ class Record:
 
 
 def _open_board(folder: Path) -> Any:
-    try:
-        from torch.utils.tensorboard import SummaryWriter
-    except ImportError as error:
-        raise InputError("TensorBoard is not installed; run `pip install tensorboard`, or do without it.") from error
+    from torch.utils.tensorboard import SummaryWriter
+
     for events in folder.glob("events.out.*"):
         events.unlink()
     return SummaryWriter(str(folder), flush_secs=10)

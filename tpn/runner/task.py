@@ -24,13 +24,16 @@ class Task(nn.Module, ABC):
 
     model: nn.Module
     keeps_best: bool
-    """Whether the model with the best validation accuracy is kept, or the last."""
+    """Whether the model with the phase's best validation accuracy is kept, or the last."""
     memory_settings = "--size"
     """What the user can lower if memory runs out."""
 
     @abstractmethod
     def loss(self, step: Step) -> dict[str, Tensor]:
         """Scalars to log. The one named `loss` is minimised. With several processes, their means are taken."""
+
+    def settle(self, model: nn.Module) -> None:
+        """Measure any part of `model` that is not trained, before it is validated or saved."""
 
     @abstractmethod
     def validate(self, model: nn.Module) -> dict[str, float]:

@@ -16,10 +16,10 @@ from tpn.losses import cross_entropy, marginal, tsallis_entropy
 
 @dataclass(eq=False)
 class AlphaTIM(Head):
-    alpha: float = 5.0
-    support_weight: float = 1.0
-    temperature: float = 10.0
-    lr: float = 1e-4
+    alpha: float = 3.0
+    support_weight: float = 0.1
+    temperature: float = 6.0
+    lr: float = 0.002
     steps: int = 50
 
     def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:

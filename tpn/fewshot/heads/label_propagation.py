@@ -14,8 +14,8 @@ from tpn.fewshot.heads.tpn import TPNHead
 @dataclass(eq=False)
 class LabelPropagation(Head):
     neighbours: int = 20
-    alpha: float = 0.8
-    sigma: float = 0.3
+    alpha: float = 0.99
+    sigma: float = 0.4
     """`W = exp(−‖z_i − z_j‖² / 2σ²)`."""
 
     def __post_init__(self) -> None:

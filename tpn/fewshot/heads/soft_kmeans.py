@@ -16,7 +16,7 @@ from tpn.fewshot.head import Head
 @dataclass(eq=False)
 class SoftKMeans(Head):
     temperature: float = 15.0
-    steps: int = 10
+    steps: int = 3
 
     def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
         z = unit_nodes(support.vectors, queries.vectors)

@@ -16,10 +16,10 @@ from tpn.losses import cross_entropy, entropy, marginal_entropy
 @dataclass(eq=False)
 class TIM(Head):
     kind = "assumes equal counts"
-    support_weight: float = 1.0
+    support_weight: float = 0.1
     entropy_weight: float = 0.1
-    temperature: float = 10.0
-    lr: float = 1e-4
+    temperature: float = 7.0
+    lr: float = 0.002
     steps: int = 50
 
     def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:

@@ -3,26 +3,35 @@ const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const PAGE = 120;
 const FORMULA = new RegExp(`^${data.formula}`);
-const rows = data.rows.map(([file, label, confidence, second, status, thumbnail]) => (
-  { file, label: data.classes[label], confidence, second: data.classes[second], status, thumbnail }
+// `image` is a hash of the file's content, so a label follows a renamed file and its copies, and no other.
+const rows = data.rows.map(([file, image, label, confidence, second, status]) => (
+  { file, image, label: data.classes[label], confidence, second: data.classes[second], status }
 ));
+const rowOf = new Map(rows.map((row) => [row.image, row]));
+const thumbnail = (image) => data.inside[image] ? `data:image/jpeg;base64,${data.inside[image]}` : `${data.outside}/${image}.jpg`;
 
-let corrections = stored(); // from a file's name to the user's label
+let corrections = stored(); // from an image to the user's `label`, and the `table` whose page saved it, if one has
 let view, cursor = 0, anchor = 0, picked = new Set([0]); // places in the view
 const undoable = [];
 
 function stored() {
+  let kept;
   try {
-    return new Map(JSON.parse(localStorage.getItem(data.key)));
+    kept = new Map(JSON.parse(localStorage.getItem(data.key)));
   } catch {
     return new Map();
   }
+  for (const [image, { table }] of kept) { // a saved label may have been edited on its way into a later run
+    const row = rowOf.get(image);
+    if (table && table !== data.table && row?.status === "labelled") kept.set(image, { label: row.label, table });
+  }
+  return kept;
 }
 
-// `changes` are pairs of a file and its label, or undefined for none. Returns those that undo them.
+// `changes` are pairs of an image and its correction, or undefined for none. Returns those that undo them.
 function change(changes) {
-  const before = changes.map(([file]) => [file, corrections.get(file)]);
-  for (const [file, label] of changes) label === undefined ? corrections.delete(file) : corrections.set(file, label);
+  const before = changes.map(([image]) => [image, corrections.get(image)]);
+  for (const [image, correction] of changes) correction ? corrections.set(image, correction) : corrections.delete(image);
   try {
     localStorage.setItem(data.key, JSON.stringify([...corrections]));
   } catch {
@@ -32,13 +41,14 @@ function change(changes) {
   return before;
 }
 
-const labelOf = (row) => corrections.get(row.file) ?? row.label;
-const classNames = () => [...new Set([...data.classes, ...corrections.values()])];
+const labelOf = (row) => corrections.get(row.image)?.label ?? row.label;
+const corrected = () => [...corrections.keys()].flatMap((image) => rowOf.get(image) ?? []);
+const classNames = () => [...new Set([...data.classes, ...corrected().map(labelOf)])];
 
 function relabel(choose, advance = true) {
-  const chosen = [...picked].map((place) => view.rows[place]).filter((row) => row && row.status !== "unreadable");
-  if (chosen.length) undoable.push(change(chosen.map((row) => [row.file, choose(row)])));
-  select(advance ? Math.max(...picked) + 1 : cursor);
+  const chosen = [...picked].map((place) => view.rows[place]).filter((row) => row?.image);
+  if (chosen.length) undoable.push(change(chosen.map((row) => [row.image, choose(row) && { label: choose(row) }])));
+  select(advance ? [...picked].reduce((a, b) => Math.max(a, b)) + 1 : cursor);
 }
 
 function undo() {
@@ -48,10 +58,13 @@ function undo() {
 
 function save() {
   const cell = (text) => `"${(FORMULA.test(text) ? `'${text}` : text).replaceAll('"', '""')}"`;
-  const lines = [...corrections].map(([file, label]) => `${cell(data.folder + file)},${cell(label)}\n`);
+  const lines = corrected().map((row) => `${cell(data.folder + row.file)},${cell(labelOf(row))}\n`);
   const href = URL.createObjectURL(new Blob(["path,label\n", ...lines], { type: "text/csv" }));
-  make("a", { href, download: "corrections.csv" }).click();
-  $("notice").textContent = "Run tpn-predict again with corrections.csv added at the end of --labelled.";
+  // A browser would keep an older file of the same name, and give this one another.
+  const download = `corrections-${new Date().toLocaleString("sv").replace(/[-:]/g, "").replace(" ", "-")}.csv`;
+  make("a", { href, download }).click();
+  change(corrected().map((row) => [row.image, { label: labelOf(row), table: data.table }]));
+  $("notice").textContent = `${download} holds all your labels. Run tpn-predict again with it at the end of --labelled.`;
 }
 
 const withStatus = (status) => () => rows.filter((row) => row.status === status);
@@ -70,7 +83,7 @@ const views = [...lists, yours, ...data.classes.map((name, number) => (
 
 function show(place, at = 0) {
   view = views[(place + views.length) % views.length];
-  yours.rows = rows.filter((row) => corrections.has(row.file));
+  yours.rows = corrected();
   select(at);
 }
 
@@ -95,7 +108,7 @@ function make(tag, properties, ...children) {
 }
 
 function card(row, place) {
-  const done = corrections.has(row.file) || row.status === "labelled";
+  const done = corrections.has(row.image) || row.status === "labelled";
   const percent = `${row.status === "unlike" ? "unlike, " : ""}${Math.floor(100 * row.confidence)}%`;
   const button = (className, title, text, label) => make("button", { className, title, tabIndex: -1, onclick(event) {
     event.stopPropagation();
@@ -103,7 +116,7 @@ function card(row, place) {
     relabel(() => label, false);
   } }, text);
   const parts = row.status === "unreadable" ? [] : [
-    make("img", { src: row.thumbnail, alt: "" }),
+    make("img", { src: thumbnail(row.image), alt: "" }),
     make("div", { className: "line" },
       make("span", { className: "label", title: labelOf(row) }, labelOf(row)),
       make("span", { className: "certainty" }, done ? "✓ yours" : percent)),
@@ -118,25 +131,27 @@ function card(row, place) {
 
 function draw() {
   const start = cursor - cursor % PAGE, shown = view.rows.slice(start, start + PAGE), names = classNames();
+  const count = corrected().length;
   $("views").replaceChildren(...views.flatMap((each, place) => [
     ...(each.number === 0 ? [make("hr")] : []),
     make("button", { ariaCurrent: each === view ? "true" : null, onclick: () => show(place) },
       each.number < 9 ? make("kbd", {}, each.number + 1) : "",
       make("span", { title: each.name }, each.name),
-      (each === yours ? corrections.size : each.rows.length).toLocaleString()),
+      (each === yours ? count : each.rows.length).toLocaleString()),
   ]));
   $("heading").textContent = view.name;
   $("about").textContent = view.about;
   $("range").textContent = `${start + Math.sign(shown.length)}–${start + shown.length} of ${view.rows.length.toLocaleString()}`;
   $("previous").disabled = start === 0;
   $("next").disabled = start + PAGE >= view.rows.length;
-  $("save").textContent = `Save your labels (${corrections.size})`;
-  $("save").disabled = corrections.size === 0;
+  $("save").textContent = `Save your labels (${count})`;
+  $("save").disabled = count === 0;
   $("undo").disabled = undoable.length === 0;
   $("selected").textContent = `${shown.length && picked.size} selected`;
   $("choose").replaceChildren(new Option("Choose a label", ""), ...names.map((name) => new Option(name, name)));
   $("names").replaceChildren(...names.map((name) => new Option("", name)));
-  $("examples").replaceChildren(...(data.examples[view.number] ?? []).map((src) => make("img", { src, alt: "example" })));
+  $("examples").replaceChildren(...(data.examples[view.number] ?? []).map(
+    (image) => make("img", { src: thumbnail(image), alt: "example" })));
   $("cards").replaceChildren(...shown.map((row, offset) => card(row, start + offset)));
 }
 
@@ -161,11 +176,13 @@ $("tools").onsubmit = (event) => {
   const name = names.includes(typed) ? typed : names.find((each) => each.toLowerCase() === typed.toLowerCase()) ?? typed;
   $("typed").value = "";
   $("typed").blur();
-  if (name) relabel(() => name);
+  if (/^-1(\.0)?$/.test(name)) $("notice").textContent = "In a table, -1 means no label. Give the class another name.";
+  else if (name) relabel(() => name);
 };
 document.onkeydown = (event) => {
   if (event.key === "Escape") return event.target.blur();
-  if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
+  const modified = event.ctrlKey || event.metaKey || event.altKey; // which many keyboards need for a bracket
+  if (event.target.matches("input, select") || modified && (event.metaKey || !"[]".includes(event.key))) return;
   if (event.key === "Enter" && event.target.matches("button")) return;
   const columns = getComputedStyle($("cards")).gridTemplateColumns.split(" ").length;
   const move = (step) => () => select(cursor + step, event);
@@ -175,7 +192,7 @@ document.onkeydown = (event) => {
     pageup: actions.previous, pagedown: actions.next,
     enter: actions.confirm, delete: actions.clear, backspace: actions.clear,
     r: () => relabel((row) => row.second ?? labelOf(row)), l: () => $("typed").focus(), u: undo,
-    s: () => corrections.size && save(),
+    s: () => corrected().length && save(),
     "[": () => show(views.indexOf(view) - 1), "]": () => show(views.indexOf(view) + 1),
   }[event.key.toLowerCase()];
   if (action) {

@@ -1,0 +1,54 @@
+"""The linear classifier on propagated features: `[dim, classes]` weights, from unit vectors and one-hot `members`."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from tpn.clusters import class_means
+from tpn.losses import cross_entropy
+
+RIDGE = 1.0
+ROUNDS, TEMPERATURE = 2, 20.0  # of self-training
+MOST_HELD_OUT = 1000
+DOUBT = 0.3  # the prior's deviation, for the factor by which the examples may temper the probabilities
+
+
+def self_trained(z: Tensor, examples: Tensor, members: Tensor, pool: Tensor) -> Tensor:
+    """The mean of what the `pool`, a mask of `z`, gives each class counts as one more example."""
+    targets, classes = (each - 1 / members.shape[1] for each in (members, torch.eye(members.shape[1]).to(z)))
+    weights = ridge(examples, targets)
+    for _ in range(ROUNDS):
+        q = (z @ (TEMPERATURE * weights)).softmax(1).mul_(pool[:, None])
+        trust = (q.sum(0) / (q.sum(0) + 1)).sqrt()[:, None]
+        weights = ridge(torch.cat([examples, trust * class_means(z, q)]), torch.cat([targets, trust * classes]))
+    return weights
+
+
+def calibrated(weights: Tensor, z: Tensor, examples: Tensor, members: Tensor) -> Tensor:
+    """Scaled to give logits: as sure as is right on good features, or less if the examples fail when held out."""
+    usual_top = 2.5 + 1.4 * math.log(members.shape[1])  # fitted on DINOv2's features of CIFAR-100
+    step = -(-len(examples) // MOST_HELD_OUT)
+    examples, members = examples[::step], members[::step]
+    targets, has_another = members - 1 / members.shape[1], members @ members.sum(0) > 1
+    hat = examples @ ridge(examples, torch.eye(len(examples)).to(z))
+    own = hat.diagonal()[:, None]
+    held_out = ((hat @ targets - own * targets) / (1 - own))[has_another]
+    logits, labels = held_out * usual_top / _mean_top(held_out), members.argmax(1)[has_another]
+    costs = {
+        factor / 20: float(cross_entropy(factor / 20 * logits, labels).sum()) + ((factor / 20 - 1) / DOUBT) ** 2 / 2
+        for factor in range(1, 21)
+    }
+    return weights * min(costs, key=costs.__getitem__) * usual_top / _mean_top(z @ weights)
+
+
+def ridge(x: Tensor, targets: Tensor) -> Tensor:
+    """`(XᵀX + λI)⁻¹ XᵀY`, by the smaller of its two forms."""
+    penalty = RIDGE * torch.eye(min(x.shape), dtype=x.dtype)
+    if len(x) < x.shape[1]:
+        return x.T @ torch.cholesky_solve(targets, torch.linalg.cholesky(x @ x.T + penalty))
+    return torch.cholesky_solve(x.T @ targets, torch.linalg.cholesky(x.T @ x + penalty))
+
+
+def _mean_top(scores: Tensor) -> Tensor:
+    return scores.amax(1).mean().clamp(min=1e-6)
