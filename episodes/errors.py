@@ -11,3 +11,7 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
     """The first few `names`, for a message."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or noun + 's'}"

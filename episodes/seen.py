@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from episodes.errors import some_of
+from episodes.errors import counted, some_of
 from episodes.splits import Pool
 from episodes.store import Store
 
@@ -32,8 +32,10 @@ class Seen:
         new = {name: rows for name, rows in pool.classes.items() if name not in old}
         copies = sum(int(seen[rows].sum()) for rows in new.values())
         if old:
-            log.warning("Left out %d classes that the run %s on: %s.", len(old), how, some_of(sorted(old)))
+            log.warning(
+                "Left out %s that the run %s on: %s.", counted(len(old), "class", "classes"), how, some_of(sorted(old))
+            )
         if copies:
-            log.warning("Left out %d copies of images that the run %s on.", copies, how)
+            log.warning("Left out %s that the run %s on.", counted(copies, "copy of an image", "copies of images"), how)
         title = f"{pool.title} (less what the run {how} on)" if old else pool.title
         return Pool(title, {name: rows[~seen[rows]] for name, rows in new.items()})

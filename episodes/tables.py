@@ -36,6 +36,8 @@ class Row(NamedTuple):
 
 
 def read_table(path: Path) -> list[Row]:
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise InputError(f"{path} is a spreadsheet's own format; save it as CSV UTF-8.")
     if path.stat().st_size > LARGEST_TABLE:
         raise InputError(f"{path} is over the limit of 1 GB for a label table; keep only its file and label columns.")
     try:

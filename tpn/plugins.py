@@ -21,7 +21,9 @@ def shipped_names(package: str) -> list[str]:
 
 
 def check_name(name: str, package: str, noun: str) -> None:
-    if name not in shipped_names(package) and not (name.endswith(".py") and Path(name).is_file()):
+    if name.endswith(".py") and not Path(name).is_file():
+        raise InputError(f"There is no file {Path(name).resolve()}; give the {noun}'s path from this folder.")
+    if not name.endswith(".py") and name not in shipped_names(package):
         raise InputError(f"There is no {noun} {name}; choose from {', '.join(shipped_names(package))}, or a .py file.")
 
 
@@ -52,7 +54,7 @@ def load_plugin(base: Any, package: str, name: str, options: Settings, given: Se
             f"The {base.__name__.lower()} {name} has no option {unknown[0]}; it has {', '.join(known) or 'none'}."
         )
     settings = options | (given or {})
-    return build(kinds[0], settings) if settings else kinds[0]()
+    return build(kinds[0], settings, f"the file of {name} lists its options") if settings else kinds[0]()
 
 
 def check_options(plugin: Any) -> None:

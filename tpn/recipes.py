@@ -67,7 +67,7 @@ def merge(base: Settings, overrides: Settings) -> Settings:
     }
 
 
-def build(kind: type[Config], settings: Settings) -> Config:
+def build(kind: type[Config], settings: Settings, remedy: str = "docs/settings.md lists the settings") -> Config:
     """An instance of the dataclass `kind`, with every key, type and range checked."""
     parser = ArgumentParser(exit_on_error=False)
     parser.add_class_arguments(kind, None)
@@ -75,7 +75,7 @@ def build(kind: type[Config], settings: Settings) -> Config:
         parsed = parser.instantiate(parser.parse_object(_tidy(kind, settings, "")))
     except argparse.ArgumentError as error:
         lines = [line.strip() for line in str(error).splitlines() if "class_path" not in line]
-        raise InputError(f"The config is not valid: {' '.join(lines)}; docs/settings.md lists the settings.") from error
+        raise InputError(f"The config is not valid: {' '.join(lines)}; {remedy}.") from error
     return kind(**{field.name: parsed[field.name] for field in fields(kind)})  # type: ignore[arg-type]
 
 

@@ -54,6 +54,8 @@ def test_other_kinds_of_episode(run, hard, capsys, flags):
         ("--head tim:rate=1", "no option rate"),
         ("--head tim:steps=many", "steps"),
         ("--head tpn:alpha=1", "alpha"),
+        ("--head nope.py", "no file"),
+        ("--heads tim", "did you mean --head?"),
         ("--shot 1,x", "whole numbers"),
         ("--shot 0", "shot must be"),
         ("--imbalance -1", "imbalance"),
@@ -64,6 +66,17 @@ def test_other_kinds_of_episode(run, hard, capsys, flags):
 )
 def test_bad_flags(run, capsys, flags, cause):
     assert cause in refusal(evaluate, capsys, "--run", run, *flags.split())
+
+
+@pytest.mark.parametrize(
+    ("scores", "cause"), [("q.vectors", "of shape"), ("q.vectors[..., :3] * 0 / 0", "not numbers")]
+)
+def test_a_faulty_head_gets_no_score(run, capsys, scores, cause):
+    lines = ["from dataclasses import dataclass", "from tpn.fewshot.head import Head", "@dataclass(eq=False)"]
+    Path("bad.py").write_text(
+        "\n".join([*lines, "class Bad(Head):", f"    def forward(self, s, m, q): return {scores}"])
+    )
+    assert cause in refusal(evaluate, capsys, "--run", run, "--head", "bad.py", "--episodes", 3)
 
 
 def test_the_default_recipe_trains_the_encoder_and_then_only_the_graph(quick):

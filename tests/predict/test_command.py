@@ -94,6 +94,13 @@ def test_a_table_never_labels_another_file_of_the_same_name(truth):
     assert gather(["known", "downloads/t.csv"], "pool").examples[1] == {str(pool / "1.png"): "01"}
 
 
+def test_class_folders_may_be_given_one_by_one(truth):
+    assert [set(labels.values()) for labels in gather(["known/01", "known/<b>x"], "pool").examples] == [
+        {"01"},
+        {"<b>x"},
+    ]
+
+
 def test_neither_a_linked_pool_nor_a_classs_subfolder_is_a_class(truth):
     Path("known/todo").symlink_to(Path("pool").resolve())
     for year in ("2023", "2024"):

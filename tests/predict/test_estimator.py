@@ -69,6 +69,14 @@ def test_float64_goes_through_the_index_too():
     assert (LabelPropagation().fit(x.astype(float), y).transduction_ == truth).mean() > 0.99
 
 
+def test_a_pool_of_one_class_is_not_shared_out():
+    ours, linear = [], []
+    for x, truth, y in (clusters(200, 1, 1, 1, noise=1.5, seed=seed) for seed in range(6)):
+        ours.append((LabelPropagation().fit(x, y).transduction_ == truth).mean())
+        linear.append(LogisticRegression().fit(x[y >= 0], y[y >= 0]).score(x, truth))
+    assert np.mean(ours) > np.mean(linear) + 0.05
+
+
 def test_a_class_may_be_several_clusters():
     x, truth, y = clusters(*[40] * 8, noise=0.7)
     assert (LabelPropagation().fit(x, np.where(y < 0, -1, y % 2)).transduction_ == truth % 2).mean() > 0.99

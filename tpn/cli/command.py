@@ -1,9 +1,11 @@
 """What all commands share: their common flags, their output, and how they fail."""
 
 import argparse
+import difflib
 import json
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +13,7 @@ from typing import Any
 
 from jsonargparse import ArgumentParser, set_parsing_settings
 
-from episodes.errors import InputError
+from episodes.errors import InputError, some_of
 from tpn.cli.process import is_main
 from tpn.recipes import Settings
 
@@ -31,7 +33,17 @@ def given_flags(parser: ArgumentParser, arguments: Sequence[str] | None) -> Sett
     try:
         return parser.parse_args(arguments, defaults=False).as_dict()
     except argparse.ArgumentError as error:
-        raise InputError(f"{' '.join(str(error).split())}; see {parser.prog} --help.") from error
+        message = " ".join(str(error).split())
+        raise InputError(f"{message}; {_nearest_flag(parser, message) or f'see {parser.prog} --help.'}") from error
+
+
+def _nearest_flag(parser: ArgumentParser, message: str) -> str | None:
+    flags = [flag for action in parser._actions for flag in action.option_strings]
+    if group := re.match(r'Parser key "(\w+)": Unable to load config', message):
+        return f"--{group[1]} takes a file, so try {some_of([flag for flag in flags if f'--{group[1]}.' in flag], 3)}."
+    typed = re.search(r"(?i)unrecognized .*?(--[\w.-]+)", message)
+    close = typed and difflib.get_close_matches(typed[1], flags, 1, 0.7)
+    return f"did you mean {close[0]}?" if close else None
 
 
 def listed(flags: Settings, name: str) -> list[str]:

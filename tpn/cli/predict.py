@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from episodes.errors import InputError
+from episodes.errors import InputError, counted, some_of
 from tpn.cli.command import command, given_flags, make_parser, report
 from tpn.cli.process import computing
 from tpn.predict.config import EncoderConfig
+from tpn.recipes import Settings
 
+MOST_NAMED = 20
 REMARKS = {"unlike": "unlike every class", "unreadable": "unreadable", "labelled": "already labelled"}
 
 
@@ -42,8 +44,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         done = label_collection(collection, table, config, device)
     page, statuses = table.with_suffix(".html"), Counter(row.status for row in done.rows)
     counts = Counter(row.label for row in done.rows)
-    figures = {"table": table, "page": page, "images": len(done.rows), "statuses": statuses}
+    figures: Settings = {"table": table, "page": page, "images": len(done.rows), "statuses": statuses}
     figures |= {"classes": {name: counts[name] for name in done.classes}, "suggested": done.suggested}
-    remarks = "".join(f", {count} {REMARKS[status]}" for status, count in statuses.items() if status in REMARKS)
-    sentence = f"{len(done.rows)} images, {len(done.classes)} classes{remarks}. The labels are in {table}."
-    report(as_json, figures, f"{sentence}\nTo review them, open {page}")
+    classes = some_of([f"{name} ({count})" for name, count in figures["classes"].items()], MOST_NAMED)
+    remarks = "".join(f"; {count} {REMARKS[status]}" for status, count in statuses.items() if status in REMARKS)
+    summary = f"{counted(len(done.rows), 'image')}: {classes}{remarks}."
+    report(as_json, figures, f"{summary}\nThe labels are in {table}\nTo review them, open {page}")

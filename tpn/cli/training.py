@@ -40,6 +40,9 @@ def training_parser(name: str, config: type) -> ArgumentParser:
     parser.add_argument(
         "--tensorboard", type=bool, nargs="?", const=True, help="Log to TensorBoard too, in the run's folder."
     )
+    parser.description = (
+        "A recipe, chosen for the data or by --config, overrides the defaults below; flags override it."
+    )
     parser.add_argument("--config", help="A recipe's name, such as paper, or a YAML file. By default one for the data.")
     parser.add_argument("--out", help="The run's folder. By default a new one under runs/.")
     parser.add_argument(

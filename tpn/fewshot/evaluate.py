@@ -51,7 +51,7 @@ class Result:
         """Write the table and the figure."""
         with replacing(folder / TABLE) as partial:
             partial.write_text(f"{self.description}.\n\n{table(self.scores)}\n", "utf-8")
-        draw_shots(self.scores, f"{self.data}, {self.shape.way}-way", folder / FIGURE)
+        draw_shots(self.scores, self.description, folder / FIGURE)
 
     @property
     def description(self) -> str:

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 import torch
 from torch import Tensor, nn
 
 from episodes.config import check_range
+from episodes.errors import InputError
 from tpn.fewshot.config import HEADS, LARGEST_ALPHA
 from tpn.fewshot.features import Features
 from tpn.plugins import check_options, load_plugin
@@ -28,6 +29,8 @@ class Head(nn.Module, ABC):
     def __post_init__(self) -> None:
         super().__init__()
         check_options(self)
+        if self.kind not in get_args(Kind):
+            raise InputError(f"{type(self).__name__}.kind is {self.kind}; make it {', or '.join(get_args(Kind))}.")
 
     @abstractmethod
     def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:

@@ -7,6 +7,8 @@ from typing import Any
 from tpn.runner.curves import panels
 from tpn.runner.markdown import markdown_table
 
+SPREAD = 0.1  # of the axis, over which one shot's points are set apart
+
 
 @dataclass(frozen=True)
 class Score:
@@ -37,13 +39,18 @@ def table(scores: list[Score]) -> str:
 def draw_shots(scores: list[Score], title: str, path: Path) -> None:
     heads, shots = list(dict.fromkeys(score.head for score in scores)), sorted({score.shot for score in scores})
     with panels(path, rows=1, columns=2) as (accuracy, gain):
-        lines = []
-        for head in heads:
+        lines, step = [], SPREAD * max(1, shots[-1] - shots[0]) / len(heads)
+        for place, head in enumerate(heads):
             own = sorted((score for score in scores if score.head == head), key=lambda score: score.shot)
-            style: dict[str, Any] = {"fmt": "o-", "markersize": 4, "capsize": 2}
-            lines.append(accuracy.errorbar(shots, [s.accuracy for s in own], [s.ci95 for s in own], **style)[0])
-            gain.errorbar(shots, [s.gain for s in own], [s.gain_ci95 for s in own], **style)
-        names = [text.replace("$", r"\$") for text in (title, *heads)]
-        accuracy.set(xlabel="shots", xticks=shots, ylabel="accuracy, %", title=names[0])
-        gain.set(xlabel="shots", xticks=shots, ylabel="points", title=f"Against {names[1]}")
-        accuracy.figure.legend(lines, names[1:], loc="outside right center", frameon=False)
+            x = [shot + step * (place - (len(heads) - 1) / 2) for shot in shots]
+            line = "o--" if own[0].kind == "assumes equal counts" else "o-"
+            style: dict[str, Any] = {"fmt": line, "markersize": 4, "capsize": 2, "linewidth": 1.2}
+            lines.append(accuracy.errorbar(x, [s.accuracy for s in own], [s.ci95 for s in own], **style)[0])
+            gain.errorbar(x, [s.gain for s in own], [s.gain_ci95 for s in own], **style)
+        title, *names = (text.replace("$", r"\$") for text in (title, *heads))
+        accuracy.set(xlabel="shots", xticks=shots, title="Accuracy, %")
+        gain.set(xlabel="shots", xticks=shots, title=f"Points over {names[0]}")
+        accuracy.figure.suptitle(
+            f"{title}\nBars are 95% intervals. Dashed heads assume equal counts.", fontsize="medium"
+        )
+        accuracy.figure.legend(lines, names, loc="outside right center", frameon=False)

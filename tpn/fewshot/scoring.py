@@ -6,6 +6,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
+from episodes.errors import InputError
 from episodes.pixels import send
 from episodes.sampler import Episodes
 from episodes.store import Store
@@ -42,11 +43,20 @@ def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarr
         support, unlabelled, queries = (features.take(part[some]) for part in parts)
         members = F.one_hot(labels[some], way).to(features.vectors)
         for head, row in zip(heads, predictions, strict=True):
-            if episodes.unlabelled.size:
-                row[some] = head.alone(support, members, unlabelled, queries).argmax(-1)
-            else:
-                row[some] = head(support, members, queries).argmax(-1)
-    accuracies: np.ndarray = 100 * (add_up(predictions).cpu().numpy() == episodes.query_labels).mean(2)
+            scores = (
+                head.alone(support, members, unlabelled, queries)
+                if episodes.unlabelled.size
+                else head(support, members, queries)
+            )
+            if scores.shape != (wanted := (*row[some].shape, way)):
+                raise InputError(
+                    f"{type(head).__name__} gave scores of shape {list(scores.shape)}; give {list(wanted)}."
+                )
+            row[some] = scores.argmax(-1).masked_fill_(scores.isnan().any(-1), -1)
+    for head, row in zip(heads, add_up(predictions), strict=True):
+        if row.min() < 0:
+            raise InputError(f"{type(head).__name__} gave scores that are not numbers; check it and its options.")
+    accuracies: np.ndarray = 100 * (predictions.cpu().numpy() == episodes.query_labels).mean(2)
     return accuracies
 
 

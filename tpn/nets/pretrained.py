@@ -42,7 +42,7 @@ class Pretrained(nn.Module):
 
 def _about(name: str) -> Any:
     if not timm.is_model_pretrained(name):
-        close = difflib.get_close_matches(name, timm.list_pretrained(), 1, 0.5)
+        close = difflib.get_close_matches(name, timm.list_pretrained() if "." in name else timm.list_models(), 1, 0.5)
         remedy = f"did you mean {close[0]}?" if close else "timm.list_pretrained() gives the names."
         raise InputError(f"timm has no pretrained model {name}; {remedy}")
     return timm.get_pretrained_cfg(name)

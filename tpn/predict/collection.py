@@ -2,12 +2,13 @@
 
 import logging
 import os
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from episodes.errors import InputError, some_of
+from episodes.errors import InputError, counted, some_of
 from episodes.source import image_files, number_classes
 from episodes.sources import folders
 from episodes.tables import FileFinder, read_table
@@ -36,13 +37,16 @@ def gather(labelled: Sequence[str | Path], unlabelled: str | Path) -> Collection
         raise InputError(f"{folder} is not a folder with images in it; give --unlabelled one that is.")
     paths = [_existing(source, "--labelled") for source in labelled]
     missing: Labels = {}
-    examples = [_from_folder(path, folder) if path.is_dir() else _from_table(path, folder, missing) for path in paths]
+    examples = [
+        _from_folder(path, folder, len(paths) > 1) if path.is_dir() else _from_table(path, folder, missing)
+        for path in paths
+    ]
     examples = [_as_one_class(path, labels, examples) for path, labels in zip(paths, examples, strict=True)]
     names = sorted({name for labels in examples for name in labels.values()})
     if lost := [f"{row} of the class {name}" for row, name in missing.items() if name not in names]:
         raise InputError(f"There is no {some_of(lost)}, nor any other example of that; correct the table.")
     if missing:
-        log.warning("Left out %d examples that are missing: %s.", len(missing), some_of(list(missing)))
+        log.warning("Left out %s that cannot be found: %s.", counted(len(missing), "example"), some_of(list(missing)))
     if len(pool) > (most := min(MOST_IMAGES, MOST_CHANCES // max(1, len(names)) - sum(map(len, examples)))):
         raise InputError(f"{folder} holds {len(pool)} images, over the limit of {most}; label it in parts.")
     if len(names) < 2:
@@ -64,7 +68,7 @@ def _existing(given: str | Path, flag: str) -> Path:
     return path
 
 
-def _from_folder(path: Path, unlabelled: Path) -> Labels:
+def _from_folder(path: Path, unlabelled: Path, among_others: bool) -> Labels:
     files = list(image_files(path))
     if not path.is_relative_to(unlabelled):  # which is not one of the classes, even if it is here or linked here
         is_pool = cache(lambda folder: Path(folder).resolve().is_relative_to(unlabelled))
@@ -72,6 +76,8 @@ def _from_folder(path: Path, unlabelled: Path) -> Labels:
     if (path / "-1").is_dir():
         raise InputError(f"{path / '-1'} could be a class or unlabelled images, which -1 often means; rename it.")
     if all(os.path.dirname(file) == str(path) for file in files):
+        if files and among_others and path != unlabelled:  # one class's folder, as `examples/*` gives
+            return dict.fromkeys(files, unicodedata.normalize("NFC", path.name).strip())
         raise InputError(
             f"{path} has no folders of images; put each class's examples in a folder of that name, "
             "or give --labelled a table of files and labels."

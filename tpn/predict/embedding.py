@@ -12,6 +12,7 @@ import torch
 from tqdm import tqdm
 
 from episodes.decode import UNREADABLE, load_upright, own_pixel_limit, square, why_unreadable
+from episodes.errors import counted
 from episodes.pixels import as_batch, send
 from tpn.predict.cache import Cache
 from tpn.predict.encoders import Encoder
@@ -46,7 +47,7 @@ def embed_files(files: Iterable[str], encoder: Encoder, cache: Cache, device: to
             failures[file] = why_unreadable(file, error)
     cache.add([])
     new = {content: file for file, content in content_of.items() if not cache.has(content)}
-    log.info("Embedding %d new images; %d are cached.", len(new), len(set(content_of.values())) - len(new))
+    log.info("Embedding %s; %d are cached.", counted(len(new), "new image"), len(set(content_of.values())) - len(new))
     broken = _embed_new(new, encoder, cache, device)
     failures |= {file: broken[content] for file, content in content_of.items() if content in broken}
     contents = sorted(set(content_of.values()) - broken.keys())

@@ -21,8 +21,9 @@ from tpn.predict.linear import calibrated, self_trained
 from tpn.predict.neighbours import nearest
 from tpn.predict.sparse_graph import nearest_weights, neighbour_graph, smooth
 
+UNLABELLED = ("-1", "-1.0", "", "None")  # among labels that are text
 SHORT_OF_MEAN = 0.25  # of the spread around it
-FAR_FROM_EXAMPLES, FAR_FROM_CLASSES = 0.5, 0.35  # of the usual cosine to the nearest
+FAR_FROM_EXAMPLES, FAR_FROM_CLASSES = 0.4, 0.3  # of the usual cosine to the nearest
 
 
 class LabelPropagation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -45,7 +46,7 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_range(self, 1, names="n_neighbors")
         check_range(self, 0, 0.99, names="alpha")
         vectors, labels = validate_data(self, X, y, dtype=[np.float32, np.float64])
-        known = ~np.isin(labels.astype(str), ["-1", "-1.0"]) if labels.dtype.kind in "OUS" else labels != -1
+        known = ~np.isin(labels.astype(str), UNLABELLED) if labels.dtype.kind in "OUS" else labels != -1
         if not known.any():
             raise InputError("Every label is -1, which means unlabelled; label at least one sample of each class.")
         with warnings.catch_warnings(action="ignore"):  # that one example a class looks like regression
@@ -57,14 +58,15 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
 
         z = _unit_in_place(torch.tensor(np.ascontiguousarray(vectors)))
-        self._centre = _centre(z)
+        members = F.one_hot(torch.from_numpy(numbers)).to(z)
+        self._centre = _centre(z[torch.from_numpy(known)], members)
         self._nodes = _unit_in_place(z.sub_(self._centre))
         graph = neighbour_graph(self._nodes, self.n_neighbors)
         z = smooth(graph, self._nodes, self.alpha)
         self._reach = graph.scale * z.norm(dim=1)  # what each node passes on, for each unit of a new edge's weight
         self.embedding_ = _unit_in_place(z).numpy()
 
-        examples, members = z[torch.from_numpy(known)], F.one_hot(torch.from_numpy(numbers)).to(z)
+        examples = z[torch.from_numpy(known)]
         apart = _far(z, examples, known, FAR_FROM_EXAMPLES)
         weights = self_trained(z, examples, members, torch.from_numpy(~known & ~apart))
         self._weights = calibrated(weights, z, examples, members)
@@ -91,9 +93,9 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.classes_[best]
 
 
-def _centre(z: Tensor) -> Tensor:
-    """A little short of the mean, which in a lopsided pool lies inside the largest class and would scatter it."""
-    mean = z.mean(0)
+def _centre(examples: Tensor, members: Tensor) -> Tensor:
+    """A little short of the mean of the classes' means. A lopsided pool's own mean lies inside its largest class."""
+    mean = class_means(examples, members).mean(0)
     spread = (1 - mean.square().sum()).clamp(min=0).sqrt()
     return unit(mean) * torch.relu(mean.norm() - SHORT_OF_MEAN * spread)
 

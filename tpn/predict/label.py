@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from episodes.errors import InputError, some_of
+from episodes.errors import InputError, counted, some_of
 from tpn.predict.cache import open_cache
 from tpn.predict.collection import Collection, Labels, gather
 from tpn.predict.config import EncoderConfig
@@ -47,7 +47,7 @@ def label_collection(
         examples = [file for labels in collection.examples for file in labels]
         embedded = embed_files([*examples, *collection.pool], encoder, cache, chosen)
         if failures := [f"{file} ({reason})" for file, reason in embedded.failures.items()]:
-            log.warning("Could not read %d files: %s.", len(failures), some_of(failures))
+            log.warning("Could not read %s: %s.", counted(len(failures), "file"), some_of(failures))
         given = _given_labels(collection.examples, embedded)
         predictions = _predict(collection, embedded, given)
         if out:
@@ -71,7 +71,7 @@ def _given_labels(sources: list[Labels], embedded: Embedded) -> dict[int, str]:
                     f"{first} and {file} are the same image, labelled {labels[first]} and {labels[file]}; remove one."
                 )
         if changed := [file for place, file in files.items() if given.get(place, labels[file]) != labels[file]]:
-            log.warning("Took the later of two labels for %d images: %s.", len(changed), some_of(changed))
+            log.warning("Took the later of two labels for %s: %s.", counted(len(changed), "image"), some_of(changed))
         given |= {place: labels[file] for place, file in files.items()}
     readable = {name for labels in sources for file, name in labels.items() if file in embedded.places}
     if lost := sorted({name for labels in sources for name in labels.values()} - readable):

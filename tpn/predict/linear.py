@@ -3,6 +3,7 @@
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from tpn.clusters import class_means
@@ -11,6 +12,7 @@ from tpn.losses import cross_entropy
 RIDGE = 1.0
 ROUNDS, TEMPERATURE = 2, 20.0  # of self-training
 MOST_HELD_OUT = 1000
+HANDICAP = 0.6  # a held-out example has one fewer of its class to go by, and no self-training
 DOUBT = 0.3  # the prior's deviation, for the factor by which the examples may temper the probabilities
 
 
@@ -20,6 +22,7 @@ def self_trained(z: Tensor, examples: Tensor, members: Tensor, pool: Tensor) -> 
     weights = ridge(examples, targets)
     for _ in range(ROUNDS):
         q = (z @ (TEMPERATURE * weights)).softmax(1).mul_(pool[:, None])
+        q = F.normalize(q.mul_(q.sum(0) + 1), p=1)  # by the classes' shares, or an absent class would claim a part
         trust = (q.sum(0) / (q.sum(0) + 1)).sqrt()[:, None]
         weights = ridge(torch.cat([examples, trust * class_means(z, q)]), torch.cat([targets, trust * classes]))
     return weights
@@ -39,7 +42,7 @@ def calibrated(weights: Tensor, z: Tensor, examples: Tensor, members: Tensor) ->
         factor / 20: float(cross_entropy(factor / 20 * logits, labels).sum()) + ((factor / 20 - 1) / DOUBT) ** 2 / 2
         for factor in range(1, 21)
     }
-    return weights * min(costs, key=costs.__getitem__) * usual_top / _mean_top(z @ weights)
+    return weights * min(1, min(costs, key=costs.__getitem__) / HANDICAP) * usual_top / _mean_top(z @ weights)
 
 
 def ridge(x: Tensor, targets: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from tpn.flat.batch import Batch
 from tpn.flat.classifier import Classifier
 from tpn.flat.cotraining import attack, two_views
 from tpn.flat.method import Method, Terms
-from tpn.losses import cross_entropy, gradient_penalty, jensen_shannon, mixture, wasserstein
+from tpn.losses import cross_entropy, gradient_penalty, jensen_shannon, marginal_entropy, mixture, wasserstein
 
 
 @dataclass(eq=False)
@@ -34,6 +34,8 @@ class WCT(Method):
     """Not in the paper: attack only every so many images of the batch, to save time."""
     weak_guesses: bool = False
     """Not in the paper: take `y` from a weak view, not from the views that are trained on."""
+    diversity: float = 0.0
+    """Not in the paper: the weight of `−H(mean p_i)`, against one class swallowing another. It fades out by mid-run."""
 
     def loss(self, model: Classifier, batch: Batch) -> Terms:
         views = two_views(model, batch)
@@ -41,6 +43,7 @@ class WCT(Method):
         y = mixture(*guesses).argmax(1)
         pseudo = cross_entropy(views.unlabelled, y.expand(2, -1)).sum(0)
         loss = self.agreement * (jensen_shannon(*views.unlabelled) + self.pseudo * pseudo).mean()
+        loss = loss - self.diversity * max(0, 1 - 2 * batch.progress) * marginal_entropy(views.unlabelled).sum()
         if self.adversarial:
             some = slice(None, None, max(1, self.attack_every))
             y = torch.cat([batch.labels, y])[some]

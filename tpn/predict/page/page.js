@@ -109,7 +109,7 @@ function make(tag, properties, ...children) {
 
 function card(row, place) {
   const done = corrections.has(row.image) || row.status === "labelled";
-  const percent = `${row.status === "unlike" ? "unlike, " : ""}${Math.floor(100 * row.confidence)}%`;
+  const percent = row.status === "unlike" ? "unlike" : `${Math.floor(100 * row.confidence)}%`;
   const button = (className, title, text, label) => make("button", { className, title, tabIndex: -1, onclick(event) {
     event.stopPropagation();
     picked = new Set([cursor = place]);
