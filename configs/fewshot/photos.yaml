@@ -15,4 +15,4 @@ phases:
     freeze_encoder: true
     shot: 2
     imbalance: 2
-    optimiser: {name: adam, lr: 0.003}
+    optimiser: {name: adam, lr: 0.0005}

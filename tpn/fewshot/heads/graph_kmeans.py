@@ -31,12 +31,14 @@ class GraphKMeans(GraphHead):
     temperature: float = 42.0
     shrinkage: float = 5.0
     crowding: float = 3.5
+    """γ, up to 5 ways. With more, first guesses are worse, and it falls as the fourth root."""
     steps: int = 5
 
     def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
         nodes = Features.join([support, queries])
         z = self._smooth(unit_nodes(nodes.vectors), nodes)
-        clustering = Clustering(self.temperature, self.shrinkage, self.crowding, self.steps)
+        crowding = self.crowding * min(1, 5 / members.shape[-1]) ** 0.25
+        clustering = Clustering(self.temperature, self.shrinkage, crowding, self.steps)
         return CALIBRATION * clustering.logits(z[..., members.shape[-2] :, :], *clustering.fit(z, members))
 
     def alone(self, support: Features, members: Tensor, unlabelled: Features, queries: Features) -> Tensor:
