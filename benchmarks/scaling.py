@@ -1,4 +1,4 @@
-"""Times the flat track's default step on one one-core worker and on two, and watches memory over a long run.
+"""Times the flat track's step on one one-core worker and on two, and watches memory over a long run.
 
 python benchmarks/scaling.py workers
 python benchmarks/scaling.py memory [--steps 100000]    (Linux only)
@@ -18,33 +18,42 @@ from timing import seconds
 from tpn.cli.process import computing
 from tpn.processes import anyone, world
 
-ROUNDS, STEPS = 4, 8
+ROUNDS = 3
 
 
-def step_seconds(run):
-    return [seconds(lambda: (anyone(False), run.train_step())) for _ in range(STEPS)]
+def step_seconds(run, steps):
+    return [seconds(lambda: (anyone(False), run.train_step())) for _ in range(steps)]
 
 
-def take_turns(files):
+def take_turns(colour, grey):
     """Under torchrun. While the first worker steps alone, the second waits."""
-    alone = [runner(None, {"data": file}) for file in files]
+    cases = {
+        "default DCC, colour": (None, {"data": colour}, 6),
+        "default DCC, grey": (None, {"data": grey}, 10),
+        "FixMatch, paper": ("paper", {"data": colour, "method": "fixmatch"}, 1),
+    }
+    alone = {name: runner(recipe, settings) for name, (recipe, settings, _) in cases.items()}
     with computing():
-        for file, solo in zip(files, alone, strict=True):
-            pair, times = runner(None, {"data": file}), []
+        for name, (recipe, settings, steps) in cases.items():
+            pairs = [runner(recipe, settings | {"network": {"shared_statistics": on}}) for on in (True, False)]
+            solo, times = alone.pop(name), []
             for _ in range(ROUNDS):
                 count, world.count = world.count, 1
-                mine = step_seconds(solo) if world.is_main else [1] * STEPS
+                mine = step_seconds(solo, steps) if world.is_main else [1] * steps
                 world.count = count
                 anyone(False)
-                times += zip(mine, step_seconds(pair), strict=True)
-            one, two = 1000 * np.median(times, axis=0)
+                times += zip(mine, *(step_seconds(pair, steps) for pair in pairs), strict=True)
+            one, shared, own = np.median(times, axis=0)
             if world.is_main:
-                print(f"| DCC, {Path(file).stem} | {one:.0f} | {two:.0f} | {one / two:.2f} |", flush=True)
+                print(f"| {name} | {1000 * one:.0f} | {one / shared:.2f} | {one / own:.2f} |", flush=True)
 
 
 def workers(scratch):
     files = noise(scratch / "colour.npz", 32, 3), noise(scratch / "grey.npz", 28, 1)
-    print("| Default recipe | One worker, ms a step | Two | Speed-up |\n|---|---|---|---|", flush=True)
+    print(
+        "| Recipe | One worker, ms a step | Speed-up of two | Without shared statistics |\n|---|---|---|---|",
+        flush=True,
+    )
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     subprocess.run(
         [*launch, __file__, "workers", "--files", *files], env=os.environ | {"OMP_NUM_THREADS": "1"}, check=True
@@ -75,7 +84,7 @@ def main():
     parser.add_argument("--files", nargs="+", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.files:
-        return take_turns(options.files)
+        return take_turns(*options.files)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TPN_CACHE"] = scratch
         return workers(Path(scratch)) if options.what == "workers" else memory(options.steps)

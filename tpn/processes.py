@@ -15,6 +15,7 @@ from torch import Tensor
 from episodes.errors import InputError
 
 T = TypeVar("T")
+FEW = 2**14  # numbers, which gloo gathers in half the messages that it takes to reduce them
 
 
 @dataclass
@@ -73,16 +74,20 @@ def my_share(items: Sequence[T]) -> Sequence[T]:
 
 def add_up(tensor: Tensor) -> Tensor:
     """The sum over the processes, in place."""
-    if world.count > 1:
-        with _in_touch():
-            dist.all_reduce(tensor)
+    if world.count == 1:
+        return tensor
+    with _in_touch():
+        if tensor.is_cpu and tensor.numel() * world.count <= FEW:
+            dist.all_gather(parts := [torch.empty_like(tensor) for _ in range(world.count)], tensor)
+            return tensor.copy_(torch.stack(parts).sum(0))
+        dist.all_reduce(tensor)
     return tensor
 
 
 @torch.no_grad()
 def average(tensors: list[Tensor]) -> None:
     """Over the processes, in place and in one message."""
-    if world.count > 1:
+    if world.count > 1 and tensors:
         means = add_up(torch.cat([tensor.flatten() for tensor in tensors])).div_(world.count)
         for tensor, mean in zip(tensors, means.split([tensor.numel() for tensor in tensors]), strict=True):
             tensor.copy_(mean.view_as(tensor))

@@ -11,7 +11,7 @@ from tpn.fewshot import train as fewshot
 from tpn.flat import plan as flat_plan
 from tpn.flat import train as flat
 from tpn.flat.config import method_names
-from tpn.processes import joined, world
+from tpn.processes import from_main, joined, world
 
 DATA, CPU = sys.argv[1], torch.device("cpu")
 
@@ -63,10 +63,15 @@ def outcome(name):
 
 
 alone = {name: outcome(name) for name in CASES}
+CASES["own statistics"] = lambda folder: flat_runner(folder, network={"width": 4, "shared_statistics": False})
 with joined():
     assert world.count > 1
     for name, (validation, tensors) in alone.items():
         together = outcome(name)
         assert together[0] == validation, name
         torch.testing.assert_close(together[1], tensors, rtol=1e-5, atol=1e-7, msg=lambda text, name=name: name + text)
+    own = outcome("own statistics")[1][2]
+    for name, state in own.items():
+        assert torch.equal(from_main(lambda state=state: state), state), name
+    assert not all(torch.allclose(own[name], state) for name, state in alone["dcc"][1][2].items())
     print(f"{len(alone)} cases agree")

@@ -34,9 +34,11 @@ def embed(model: TPN, store: Store, rows: np.ndarray) -> Features:
 def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarray, episodes: Episodes) -> np.ndarray:
     """In percent, `[heads, episodes]`. `features` are those of the store's `rows`, which are sorted."""
     device, way = features.sigma.device, int(episodes.support_labels.max()) + 1
-    nodes = episodes.rows.shape[1]
+    nodes = sum(part.shape[1] for part in (episodes.support, episodes.unlabelled, episodes.queries))
     batch = max(1, NUMBERS[device.type] // (nodes * (features.vectors.shape[1] + 4 * nodes)))
-    places = (np.searchsorted(rows, part) for part in (episodes.support, episodes.unlabelled, episodes.queries))
+    place_of = np.zeros(rows[-1] + 1, np.int64)
+    place_of[rows] = np.arange(len(rows))
+    places = (place_of[part] for part in (episodes.support, episodes.unlabelled, episodes.queries))
     labels, *parts = (send(part, device) for part in (episodes.support_labels, *places))
     predictions = labels.new_zeros(len(heads), *episodes.queries.shape)
     for some in my_batches(len(labels), batch, "Episodes"):
@@ -52,7 +54,8 @@ def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarr
                 raise InputError(
                     f"{type(head).__name__} gave scores of shape {list(scores.shape)}; give {list(wanted)}."
                 )
-            row[some] = scores.argmax(-1).masked_fill_(scores.isnan().any(-1), -1)
+            top, best = scores.max(-1)
+            row[some] = best.masked_fill_(top.isnan(), -1)
     for head, row in zip(heads, add_up(predictions), strict=True):
         if row.min() < 0:
             raise InputError(f"{type(head).__name__} gave scores that are not numbers; check it and its options.")

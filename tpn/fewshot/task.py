@@ -17,10 +17,10 @@ from tpn.fewshot.model import TPN
 from tpn.fewshot.plan import Plan
 from tpn.fewshot.scoring import embed, episode_accuracies, mean_and_interval, used_rows
 from tpn.losses import cross_entropy
-from tpn.nets.batch_layers import BatchNorm
+from tpn.nets.batch_layers import average_statistics
 from tpn.nets.sharding import sharded
 from tpn.nets.whitening import Whitening
-from tpn.processes import add_up, average, my_share, world
+from tpn.processes import add_up, my_share, world
 from tpn.runner.device import device_of, seeded
 from tpn.runner.inference import over_images
 from tpn.runner.task import Step, Task
@@ -75,9 +75,7 @@ class EpisodeTask(FewShotTask):
     def loss(self, step: Step) -> dict[str, Tensor]:
         count = self.plan.config.episodes_per_step
         each = [self._episode(step.number * count + place) for place in my_share(range(count))]
-        if world.count > 1:  # the running statistics have seen other episodes in each process
-            norms = [module for module in self.model.modules() if isinstance(module, BatchNorm)]
-            average([state.data for norm in norms for state in norm.buffers() if state.is_floating_point()])
+        average_statistics(self.model)
         return {name: torch.stack([own[name] for own in each]).sum() * (world.count / count) for name in each[0]}
 
     def _episode(self, number: int) -> dict[str, Tensor]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from tpn.flat.config import NetworkConfig
-from tpn.nets.batch_layers import Dropout
+from tpn.nets.batch_layers import BatchNorm, Dropout
 from tpn.nets.cnn13 import CNN13
 from tpn.nets.fast import FastNet
 from tpn.nets.sharding import sharded
@@ -24,6 +24,8 @@ class Classifier(nn.Module):
         for module in self.modules():
             if isinstance(module, Dropout) and not config.dropout:
                 module.p = 0
+            if isinstance(module, BatchNorm):
+                module.shared = config.shared_statistics
 
     def forward(self, images: Tensor, network: int = 0) -> Tensor:
         """One network's logits `[images, classes]`, from `[images, channels, size, size]` in 0..1."""

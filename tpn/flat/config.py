@@ -26,6 +26,8 @@ class NetworkConfig:
     """The deviation of Gaussian noise on the input, which is in 0..1."""
     dropout: bool = True
     """False turns off the dropout of small_cnn and cnn13."""
+    shared_statistics: bool = True
+    """With several processes, false gives BatchNorm only each one's own images, which is faster."""
 
     def __post_init__(self) -> None:
         check_range(self, 1, 512, names="width")

@@ -17,6 +17,7 @@ from tpn.flat.classifier import Classifier
 from tpn.flat.config import FlatConfig
 from tpn.flat.method import Method
 from tpn.losses import cross_entropy
+from tpn.nets.batch_layers import average_statistics
 from tpn.runner.device import device_of
 from tpn.runner.inference import over_images
 from tpn.runner.task import Step, Task
@@ -62,6 +63,8 @@ class FlatTask(Task):
     def loss(self, step: Step) -> dict[str, Tensor]:
         batch = self.batch(step)
         terms = self.method.loss(self.model, batch)
+        if not self.config.network.shared_statistics:
+            average_statistics(self.model)
         labels = batch.labels.expand(terms.labelled.shape[:-1])
         supervised = cross_entropy(terms.labelled, labels, self.config.smoothing).mean(-1).sum()
         figures = {

@@ -6,13 +6,17 @@ import torch
 from torch import Tensor, nn
 
 from tpn.nets.sharding import random_rows, whole_batch, whole_mean
+from tpn.processes import average, world
 
 
 class BatchNorm(nn.BatchNorm2d):
     """PyTorch's `SyncBatchNorm` needs a GPU, and has no second derivative."""
 
+    shared = True
+    """False keeps to each process's own images, which saves three messages a step."""
+
     def forward(self, input: Tensor) -> Tensor:
-        if not (self.training and whole_batch()):
+        if not (self.training and self.shared and whole_batch()):
             return super().forward(input)
         mean, variance = _Moments.apply(input.to(self.weight.dtype))
         scale, shift = self.batch_affine(mean, variance, input)
@@ -23,8 +27,9 @@ class BatchNorm(nn.BatchNorm2d):
 
         Updates the running statistics.
         """
-        count = (whole_batch() or len(maps)) * maps[0, 0].numel()
-        if whole_batch():
+        whole = self.shared and whole_batch()
+        count = (whole or len(maps)) * maps[0, 0].numel()
+        if whole:
             first, second = whole_mean(torch.stack([mean.double(), variance + mean.double().square()]), len(maps))
             mean, variance = first.to(mean.dtype), (second - first.square()).to(mean.dtype)
         state: Any = self
@@ -55,6 +60,13 @@ class Dropout(nn.Module):
             return maps
         draws = random_rows(maps, *((maps.shape[1], 1, 1) if self.whole_channels else maps.shape[1:]))
         return maps * (draws >= self.p).to(maps.dtype).div_(1 - self.p)
+
+
+def average_statistics(model: nn.Module) -> None:
+    """After a pass in which each process's running statistics saw other images."""
+    if world.count > 1:
+        norms = [module for module in model.modules() if isinstance(module, BatchNorm)]
+        average([state.data for norm in norms for state in norm.buffers() if state.is_floating_point()])
 
 
 def moments_gradient(maps: Tensor, mean: Tensor, mean_grad: Tensor, variance_grad: Tensor) -> tuple[Tensor, Tensor]:
