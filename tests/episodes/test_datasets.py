@@ -74,7 +74,7 @@ def test_our_model_classifies_learn2learns_tasks_drawn_from_a_store(l2l, run, pa
     correct = []
     for _ in range(10):
         (support, labels), (queries, answers) = l2l.data.partition_task(*tasks.sample(), shots=2)
-        correct.append(model.head(model(support), labels, model(queries), way=3).argmax(1) == answers)
+        correct.append(model.head(model(support), torch.eye(3)[labels], model(queries)).argmax(1) == answers)
     assert torch.cat(correct).float().mean() > 0.8
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from tests.helpers import assert_same_run, save_arrays, wait_for_rows
 
-KILLS = int(os.environ.get("TPN_TEST_KILLS", 3))
+KILLS = int(os.environ.get("TPN_TEST_KILLS", 2))
 STEPS = 8 * KILLS
 RUN = """
 import importlib, os

@@ -43,7 +43,8 @@ class WCT(Method):
         y = mixture(*guesses).argmax(1)
         pseudo = cross_entropy(views.unlabelled, y.expand(2, -1)).sum(0)
         loss = self.agreement * (jensen_shannon(*views.unlabelled) + self.pseudo * pseudo).mean()
-        loss = loss - self.diversity * max(0, 1 - 2 * batch.progress) * marginal_entropy(views.unlabelled).sum()
+        if self.diversity:
+            loss = loss - self.diversity * max(0, 1 - 2 * batch.progress) * marginal_entropy(views.unlabelled).sum()
         if self.adversarial:
             some = slice(None, None, max(1, self.attack_every))
             y = torch.cat([batch.labels, y])[some]
