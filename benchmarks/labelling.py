@@ -11,6 +11,7 @@ import resource
 import tempfile
 import warnings
 from pathlib import Path
+from time import process_time
 
 import numpy as np
 import torch
@@ -135,9 +136,12 @@ def scale(options):
         "LabelSpreading": LabelSpreading(kernel="knn", n_neighbors=8, alpha=0.8, n_jobs=-1),
     }
     for name, model in list(models.items())[: 1 if options.no_peer else 2]:
-        time = seconds(lambda model=model: model.fit(x, y))
+        before, time = process_time(), seconds(lambda model=model: model.fit(x, y))
         peak = f", {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.2f} GB" * (name == "tpn")
-        print(f"{name}: {time:.1f} s, {100 * correct(model, truth, y).mean():.1f}% right{peak}", flush=True)
+        print(
+            f"{name}: {time:.1f} s ({process_time() - before:.0f} s of CPU), {100 * correct(model, truth, y).mean():.1f}% right{peak}",
+            flush=True,
+        )
 
 
 def main():

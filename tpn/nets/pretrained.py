@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from episodes.errors import InputError
 
 LARGEST_OWN_SIZE, USUAL_SIZE = 384, 224
-DINOV2_SIZE = 182  # 13 patches a side: as accurate as 16 on what was measured, in two thirds of the time
+DINOV2_SIZE = 182  # 13 patches a side: about a point less accurate than 16, in two thirds of the time
 
 
 class Pretrained(nn.Module):
