@@ -138,10 +138,8 @@ def scale(options):
     for name, model in list(models.items())[: 1 if options.no_peer else 2]:
         before, time = process_time(), seconds(lambda model=model: model.fit(x, y))
         peak = f", {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.2f} GB" * (name == "tpn")
-        print(
-            f"{name}: {time:.1f} s ({process_time() - before:.0f} s of CPU), {100 * correct(model, truth, y).mean():.1f}% right{peak}",
-            flush=True,
-        )
+        right, used = 100 * correct(model, truth, y).mean(), process_time() - before
+        print(f"{name}: {time:.1f} s ({used:.0f} s of CPU), {right:.1f}% right{peak}", flush=True)
 
 
 def main():

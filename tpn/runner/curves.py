@@ -1,5 +1,6 @@
 """The picture of a run's loss and accuracy."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ def draw_curves(rows: list[Row], path: Path) -> None:
         accuracy.plot(*series(rows, "val_accuracy"), "o-", markersize=4, label="validation")
         accuracy.set(xlabel="step", title="Accuracy, %")
         accuracy.legend(frameon=False)
+    gc.collect()  # a figure is megabytes in reference cycles, and a long run draws one every minute
 
 
 @contextmanager
