@@ -13,7 +13,7 @@ from episodes.build import build_store
 from episodes.cards import all_cards, card_named
 from episodes.decode import is_heic, own_pixel_limit, reads_heic
 from episodes.errors import InputError, some_of
-from episodes.files import cache_folder, digest, locked
+from episodes.files import cache_folder, digest, file_stamp, locked
 from episodes.source import Source, from_files, image_files
 from episodes.sources import digits, glyphs, stored
 from episodes.store import ABOUT_FILE, NO_SPLIT, Store
@@ -118,8 +118,7 @@ def _state(files: list[str]) -> str:
     stamps = [f"HEIC {reads_heic()}"] if any(map(is_heic, files)) else []
     for file in files:
         try:
-            stat = os.stat(file)
-            stamps.append(f"{file} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}")
+            stamps.append(f"{file} {file_stamp(file)}")
         except OSError:  # missing, which decoding reports
             stamps.append(file)
     return digest(os.fsencode("\n".join(stamps)))

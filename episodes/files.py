@@ -30,6 +30,12 @@ def digest(*parts: object) -> str:
     return state.hexdigest()[:16]
 
 
+def file_stamp(file: str) -> str:
+    """Changes when the file does."""
+    stat = os.stat(file)
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+
+
 @contextmanager
 def locked(folder: Path, doing: str) -> Iterator[None]:
     """Make `folder`, and have it to this process alone."""

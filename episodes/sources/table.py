@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -43,11 +44,14 @@ def located(table: Path) -> dict[str, Row]:
 def from_rows(rows: dict[str, Row]) -> Source:
     splits = np.array([split_code(row.split) for row in rows.values()])
     source = from_files(list(rows), [row.label for row in rows.values()], splits)
-    folded = [name.casefold() for name in source.class_names]
-    if len(set(folded)) < len(folded):
-        alike = [name for name in source.class_names if folded.count(name.casefold()) > 1]
-        log.warning("These labels differ only in case, and are kept as different classes: %s.", some_of(alike))
+    warn_of_case(source.class_names)
     return source
+
+
+def warn_of_case(names: list[str]) -> None:
+    folded = Counter(name.casefold() for name in names)
+    if alike := [name for name in names if folded[name.casefold()] > 1]:
+        log.warning("These labels differ only in case, and are kept as different classes: %s.", some_of(alike))
 
 
 def _table_in(folder: Path) -> Path | None:

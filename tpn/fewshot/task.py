@@ -1,5 +1,7 @@
 """The two ways to train a few-shot model: on episodes, and as a classifier of all the training classes."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -9,7 +11,7 @@ from episodes.augment import augment
 from episodes.batches import BatchSampler
 from episodes.geometry import orient
 from episodes.pixels import load_batch, send
-from episodes.sampler import EpisodeSampler
+from episodes.sampler import Episodes, EpisodeSampler
 from episodes.seeding import generator
 from tpn.clusters import unit
 from tpn.fewshot.config import PhaseConfig
@@ -42,6 +44,10 @@ class FewShotTask(Task):
         self.rows = np.concatenate(plan.labelled)
         self.labels = np.arange(len(plan.labelled)).repeat([len(rows) for rows in plan.labelled])
 
+    @cached_property
+    def validation(self) -> Episodes:
+        return self.plan.validation.draw(range(self.plan.config.validation_episodes))
+
     def view(self, rows: np.ndarray, rng: np.random.Generator, size: int = 0) -> Tensor:
         images = load_batch(self.plan.store, rows, device_of(self.model))
         return augment(images, self.phase.augment, bool(self.plan.config.mirror), rng, size)
@@ -57,7 +63,7 @@ class FewShotTask(Task):
             add_up(buffer.mul_(world.is_main))
 
     def validate(self, model: TPN) -> dict[str, float]:  # type: ignore[override]
-        episodes = self.plan.validation.draw(range(self.plan.config.validation_episodes))
+        episodes = self.validation
         rows = used_rows(episodes)
         (accuracies,) = episode_accuracies([model.head], embed(model, self.plan.store, rows), rows, episodes)
         return dict(zip(("accuracy", "ci95"), mean_and_interval(accuracies), strict=True))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from episodes.errors import InputError
-from episodes.files import cache_folder
+from episodes.files import cache_folder, file_stamp
 
 FORMAT = 1
 HASHES_AT_A_TIME = 500
@@ -27,8 +27,7 @@ class Cache:
 
     def content(self, file: str) -> str:
         """A hash of the file, which is read only if it has changed."""
-        stat, path = os.stat(file), os.fsencode(file)
-        stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+        stamp, path = file_stamp(file), os.fsencode(file)
         if known := self._one("SELECT content FROM files WHERE path = ? AND stamp = ?", path, stamp):
             return str(known)
         with open(file, "rb") as stream:

@@ -11,6 +11,7 @@ from pathlib import Path
 from episodes.errors import InputError, counted, some_of
 from episodes.source import image_files, number_classes
 from episodes.sources import folders
+from episodes.sources.table import warn_of_case
 from episodes.tables import FileFinder, read_table
 from tpn.predict.config import MOST_CHANCES, MOST_IMAGES
 from tpn.predict.predictions import Prediction
@@ -55,9 +56,7 @@ def gather(labelled: Sequence[str | Path], unlabelled: str | Path) -> Collection
             f"--labelled gives {found}, and there is nothing to tell it from; add examples of another, "
             "even if it is just called other."
         )
-    folded = [name.casefold() for name in names]
-    if alike := [name for name, fold in zip(names, folded, strict=True) if folded.count(fold) > 1]:
-        log.warning("These labels differ only in case, and are kept as different classes: %s.", some_of(alike))
+    warn_of_case(names)
     return Collection(examples, folder, pool)
 
 
