@@ -1,18 +1,14 @@
-"""Checks and times the heads that easyfsl also has, on the same cached features and episodes, on a CPU.
+"""Each head on the same cached features and episodes as its peer, with 15 queries a class.
 
-    PYTHON benchmarks/heads.py
-
-PYTHON has this package and easyfsl 1.5.0. Episodes are 5-way 5-shot with 15 queries. Features are noisy clusters,
-made so that easyfsl's power transform leaves them of unit length, as ours does.
+Features are noisy clusters of 256 numbers, made so that easyfsl's power transform leaves them of unit length.
 """
-
-import argparse
 
 import numpy as np
 import torch
-from easyfsl.methods import PTMAP, TIM, PrototypicalNetworks
-from timing import seconds
+from easyfsl.methods import BDCSPN, PTMAP, TIM, LaplacianShot, PrototypicalNetworks
 
+from benchmarks.stock import StockPropagation
+from benchmarks.timing import in_turns, print_table
 from episodes.config import EpisodeShape
 from episodes.sampler import Episodes, EpisodeSampler
 from episodes.splits import Pool
@@ -22,17 +18,23 @@ from tpn.fewshot.features import Features
 from tpn.fewshot.head import load_head
 from tpn.fewshot.scoring import episode_accuracies
 
-CLASSES, EACH, ROUNDS = 20, 600, 4
-
-
-def contenders():
-    tim = {"support_weight": 1, "entropy_weight": 0.1, "temperature": 10, "lr": 1e-4, "steps": 50}
-    pt_map = {"power": 0.5, "temperature": 10, "rate": 0.2, "steps": 10}
-    return {
-        "prototypes": (load_head("prototypes"), PrototypicalNetworks(), 1),
-        "tim": (load_head("tim", tim), TIM(), 1),
-        "pt_map": (load_head("pt_map", pt_map), PTMAP(), 2),
-    }
+CLASSES, EACH, DIM = 100, 120, 256
+EPISODES = {(2, 1): 600, (5, 5): 600, (5, 50): 100, (20, 5): 50, (100, 5): 3}  # by way and shot
+PEER_EPISODES = 1 / 20  # of those
+AS_EASYFSL = {
+    "tim": {"support_weight": 1, "entropy_weight": 0.1, "temperature": 10, "lr": 1e-4, "steps": 50},
+    "pt_map": {"power": 0.5, "temperature": 10, "rate": 0.2, "steps": 10},
+}
+PEERS = {  # the first three are the same methods, and the others their nearest relatives
+    "prototypes": PrototypicalNetworks,
+    "tim": TIM,
+    "pt_map": PTMAP,
+    "alpha_tim": TIM,
+    "soft_kmeans": BDCSPN,
+    "graph_kmeans": LaplacianShot,
+    "tpn": StockPropagation,
+    "label_propagation": StockPropagation,
+}
 
 
 @torch.no_grad()
@@ -44,42 +46,37 @@ def peer_accuracies(peer, vectors, episodes):
     return np.array(accuracies)
 
 
-def compare(head, peer, vectors, episodes):
-    """Seconds for each, and the accuracies of each."""
-    features, rows = Features(vectors, torch.ones(len(vectors))), np.arange(len(vectors))
-    times, ours, theirs = np.zeros(2), [], []
-    for part in map(Episodes._make, zip(*(np.array_split(each, ROUNDS) for each in episodes), strict=True)):
-        times[0] += seconds(lambda part=part: ours.extend(episode_accuracies([head], features, rows, part)[0]))
-        times[1] += seconds(lambda part=part: theirs.extend(peer_accuracies(peer, vectors, part)))
-    return times, np.array(ours), np.array(theirs)
+def contenders(name, z):
+    """Two functions from episodes to their accuracies."""
+    head, peer, z = load_head(name, AS_EASYFSL.get(name)), PEERS[name](), z**2 if name == "pt_map" else z
+    features, rows = Features(z, torch.full([len(z)], 0.4 / DIM**0.5)), np.arange(len(z))
+    return lambda some: episode_accuracies([head], features, rows, some)[0], lambda some: peer_accuracies(peer, z, some)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--episodes", type=int, default=1000)
-    parser.add_argument("--dim", type=int, default=256)
-    options = parser.parse_args()
+def first(episodes, count):
+    return Episodes._make(part[:count] for part in episodes)
+
+
+def cell(ours, theirs, episodes):
+    counts = np.array([len(episodes.rows), max(1, round(PEER_EPISODES * len(episodes.rows)))])
+    mine, other = in_turns([lambda: ours(episodes), lambda: theirs(first(episodes, counts[1]))], 3, 0) / counts
+    return f"{1000 * mine:.3g} ({other / mine:.1f}×)"
+
+
+def run(_):
     keep_freed_memory()
     torch.manual_seed(0)
-    noise = torch.randn(CLASSES * EACH, options.dim) * (options.dim / 5) ** 0.25
-    z = unit((torch.randn(CLASSES, options.dim).repeat_interleave(EACH, 0) + noise).relu())
+    noise = torch.randn(CLASSES * EACH, DIM) * (DIM / 5) ** 0.25
+    z = unit((torch.randn(CLASSES, DIM).repeat_interleave(EACH, 0) + noise).relu())
     pool = Pool("clusters", {str(label): label * EACH + np.arange(EACH) for label in range(CLASSES)})
-    episodes = EpisodeSampler(pool, EpisodeShape(), seed=0).draw(range(options.episodes))
-    print(
-        "| Head | tpn, s | easyfsl, s | Speed-up | Accuracy, % | Episodes with the same score |"
-        + "\n"
-        + "|---" * 6
-        + "|"
-    )
-    for name, (head, peer, power) in contenders().items():
-        compare(head, peer, z**power, Episodes._make(part[: 2 * ROUNDS] for part in episodes))  # to warm up
-        (mine, other), ours, theirs = compare(head, peer, z**power, episodes)
-        scores = f"{ours.mean():.2f} and {theirs.mean():.2f} | {np.isclose(ours, theirs).mean():.1%}"
-        print(f"| {name} | {mine:.3f} | {other:.3f} | {other / mine:.1f} | {scores} |", flush=True)
-    rows = torch.from_numpy(episodes.rows).flatten().split(3000)
-    reading = seconds(lambda: [z.index_select(0, some).shape for some in rows])
-    print(f"\nOnly reading the episodes' features takes {reading:.3f} s.")
-
-
-if __name__ == "__main__":
-    main()
+    drawn = {shape: EpisodeSampler(pool, EpisodeShape(*shape), 0).draw(range(n)) for shape, n in EPISODES.items()}
+    rows = [
+        [name, peer.__name__, *(cell(*contenders(name, z), episodes) for episodes in drawn.values())]
+        for name, peer in PEERS.items()
+    ]
+    print_table(["ms an episode (speed-up)", "Peer", *(f"{way}-way {shot}-shot" for way, shot in drawn)], rows)
+    rows = []
+    for name in list(PEERS)[:3]:
+        ours, theirs = (accuracies(first(drawn[5, 5], 100)) for accuracies in contenders(name, z))
+        rows.append([name, ours.mean(), theirs.mean(), f"{np.isclose(ours, theirs).mean():.0%}"])
+    print_table(["Head", "Accuracy, %", "easyfsl's", "Episodes with the same score"], rows)

@@ -1,19 +1,14 @@
-"""Times writing the table and the review page for 100,000 predictions, and using the page in Chromium.
-
-python benchmarks/review_page.py
-"""
+"""Writing the table and the review page for 100,000 predictions, and using the page in Chromium."""
 
 import io
 import os
 import shutil
-import tempfile
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from selenium import webdriver
-from timing import seconds
 
+from benchmarks.timing import print_table, seconds
 from tpn.predict.outputs import write_outputs
 from tpn.predict.predictions import Prediction, Predictions
 from tpn.predict.review import Pictures
@@ -36,23 +31,17 @@ def write(table):
     return seconds(lambda: write_outputs(Predictions(folder, CLASSES, rows, list(contents)[:20]), pictures, table))
 
 
-def main():
-    options = webdriver.ChromeOptions()
+def run(options):
+    settings = webdriver.ChromeOptions()
     as_root = ["--no-sandbox"] if os.name == "posix" and os.geteuid() == 0 else []
     offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
     for argument in ["--headless", "--window-size=1300,900", *offline, *as_root]:
-        options.add_argument(argument)
-    with tempfile.TemporaryDirectory() as scratch:
-        page = Path(scratch, "predictions.html")
-        print(f"write: {write(page.with_suffix('.csv')):.1f} s; the page has {page.stat().st_size / 1e6:.0f} MB")
-        with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
-            print(f"load: {seconds(lambda: browser.get(page.as_uri())):.1f} s")
-            for name, action in ACTIONS.items():
-                script = (
-                    f"const t = performance.now(); {action}; document.body.offsetHeight; return performance.now() - t"
-                )
-                print(f"{name}: {browser.execute_script(script):.0f} ms")
-
-
-if __name__ == "__main__":
-    main()
+        settings.add_argument(argument)
+    page = options.scratch / "predictions.html"
+    rows = [["write the table, the page and the thumbnails", write(page.with_suffix(".csv"))]]
+    with webdriver.Chrome(settings, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
+        rows.append(["load the page", seconds(lambda: browser.get(page.as_uri()))])
+        for name, action in ACTIONS.items():
+            script = f"const t = performance.now(); {action}; document.body.offsetHeight; return performance.now() - t"
+            rows.append([name, browser.execute_script(script) / 1000])
+    print_table(["100,000 predictions", "Seconds"], rows)

@@ -1,4 +1,4 @@
-"""semilearn's FixMatch on WRN-28-2, for `flat_speed.py` and `gpu.py`: a step's time for each line on stdin."""
+"""semilearn's FixMatch on WRN-28-2, for `fixmatch.py` and `gpu.py`: a step's time for each line on stdin."""
 
 import sys
 import time

@@ -1,4 +1,4 @@
-"""TPN in plain `torch.nn`, one episode at a time, with channels-last input: what `speed.py` compares against."""
+"""TPN in plain `torch.nn`, one episode at a time."""
 
 import torch
 import torch.nn.functional as F
@@ -25,10 +25,25 @@ class StockTPN(nn.Module):
     def forward(self, images, support_labels, way):
         maps = self.encoder(images)
         scaled = maps.flatten(1) / self.scale(maps)
-        weights = torch.exp(-0.5 * (scaled[:, None] - scaled[None]).square().mean(2))
-        kept = torch.zeros_like(weights).scatter(1, weights.topk(20).indices, 1)
-        weights = weights * (kept + kept.T > 0)
-        scale = weights.sum(1).rsqrt()
-        graph = scale[:, None] * weights * scale[None]
-        seeds = F.pad(F.one_hot(support_labels, way).float(), (0, 0, 0, len(images) - len(support_labels)))
-        return torch.linalg.inv(torch.eye(len(images), device=images.device) - 0.99 * graph) @ seeds
+        return propagate((scaled[:, None] - scaled[None]).square().mean(2), support_labels, way)
+
+
+class StockPropagation:
+    """The head alone, with easyfsl's interface."""
+
+    def process_support_set(self, support, labels):
+        self.support, self.labels = support, labels
+
+    def __call__(self, queries):
+        nodes = torch.cat([self.support, queries]) / 0.4
+        return propagate(torch.cdist(nodes, nodes).square(), self.labels, int(self.labels.max()) + 1)[-len(queries) :]
+
+
+def propagate(distances, support_labels, way):
+    weights = torch.exp(-0.5 * distances)
+    kept = torch.zeros_like(weights).scatter(1, weights.topk(20).indices, 1)
+    weights = weights * (kept + kept.T > 0)
+    scale = weights.sum(1).rsqrt()
+    graph = scale[:, None] * weights * scale[None]
+    seeds = F.pad(F.one_hot(support_labels, way).float(), (0, 0, 0, len(graph) - len(support_labels)))
+    return torch.linalg.inv(torch.eye(len(graph), device=graph.device) - 0.99 * graph) @ seeds
