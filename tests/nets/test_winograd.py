@@ -23,6 +23,8 @@ def output_and_gradients(convolve, inputs, dtype):
 @pytest.mark.parametrize("seed", range(12))
 def test_matches_the_direct_convolution_on_any_shape(seed, dtype, tolerance, monkeypatch):
     monkeypatch.setattr(module, "CHUNK_NUMBERS", 8000)
+    monkeypatch.setattr(module, "FORWARD_FROM", 64 * (seed > 9))
+    monkeypatch.setattr(module, "MANY_FILTERS", 500)
     tile = 4 + seed % 4
     monkeypatch.setattr(module, "POINTS", {tile: module.POINTS[tile]})
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)

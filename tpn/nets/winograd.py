@@ -30,6 +30,8 @@ POINTS = {
 }
 MOST_LANES = 2
 CHUNK_NUMBERS = 2**19  # of input at a time, so that every intermediate stays in the cache
+MANY_FILTERS, CHUNK_PIXELS = 128 * 128, 2**13
+FORWARD_FROM = 64  # channels. With fewer, only the backward pass is faster than PyTorch's.
 
 
 class Conv3x3(nn.Conv2d):
@@ -60,6 +62,8 @@ class _Winograd(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, images: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(images, weight)
+        if min(weight.shape[:2]) < FORWARD_FROM:
+            return F.conv2d(images, weight, bias, padding=1)
         output, _ = _convolve(images, weight)
         return output if bias is None else output.add_(bias[:, None, None])
 
@@ -88,7 +92,10 @@ def _convolve(images: Tensor, weight: Tensor, partner: Tensor | None = None) -> 
     tile = min(POINTS, key=lambda tile: -(-height // tile) * -(-width // tile) * (tile + 2) ** 2 * (tile + 6))
     # Tiles are laid out in lanes, so that a thread finds what it wrote in its own cache at each stage.
     lanes = math.gcd(len(images), torch.get_num_threads(), MOST_LANES)
-    chunk = lanes * max(1, CHUNK_NUMBERS // (lanes * height * width * max(inputs, outputs)))
+    pixels = CHUNK_NUMBERS // max(inputs, outputs)
+    if inputs * outputs >= MANY_FILTERS:  # reading those then costs more than the tiles do, so it is done seldom
+        lanes, pixels = 1, CHUNK_PIXELS
+    chunk = lanes * max(1, pixels // (lanes * height * width))
     transform = _filter_transform(tile, weight.dtype).repeat(lanes, 1)
     filters = (transform @ weight.permute(2, 3, 1, 0).reshape(9, -1)).view(-1, inputs, outputs)
     filters_grad = None if partner is None else torch.zeros_like(filters)
