@@ -66,7 +66,7 @@ def save_store(data: Any, folder: str | Path, size: int | None = None, shared_la
             else:
                 sides.append(min(image.shape[:2]))
                 grey &= image.shape[2] < 3
-                brightest = max(brightest, float(image.max()))
+                brightest = max(brightest, _brightest(image))
     if not names:
         raise InputError("The data set is empty; give one with images.")
     scale = 255 if brightest <= 1.001 else 1
@@ -95,11 +95,17 @@ def _class_name(label: Any, classes: Any, prefix: str) -> str:
 def _image(item: Any) -> Image.Image | np.ndarray:
     if isinstance(item, Image.Image):
         return item
-    pixels = (item.movedim(0, -1) if item.dim() == 3 else item).numpy(force=True) if torch.is_tensor(item) else item
-    pixels = np.atleast_3d(pixels)
-    if pixels.ndim != 3 or pixels.shape[2] > 4 or not -0.001 <= pixels.min() <= pixels.max() <= 255.001:
+    if not torch.is_tensor(item):
+        return np.atleast_3d(item)
+    pixels = item.numpy(force=True)
+    return pixels.transpose(1, 2, 0) if pixels.ndim == 3 else np.atleast_3d(pixels)
+
+
+def _brightest(pixels: np.ndarray) -> float:
+    low, high = float(pixels.min()), float(pixels.max())
+    if pixels.ndim != 3 or pixels.shape[2] > 4 or not -0.001 <= low <= high <= 255.001:
         raise InputError(
-            f"An image of shape {list(np.shape(item))} runs from {pixels.min():g} to {pixels.max():g}; "
+            f"An image of shape {list(pixels.shape)} runs from {low:g} to {high:g}; "
             "give the data set no transform, so that it yields plain pixels."
         )
-    return pixels
+    return high

@@ -1,17 +1,18 @@
 """Episodes, as rows of a store."""
 
 import logging
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from episodes.config import EpisodeShape
 from episodes.errors import InputError, some_of
-from episodes.seeding import generator
+from episodes.seeding import distinct, generator, uniforms
 from episodes.splits import Pool
 
 log = logging.getLogger(__name__)
+
+AT_A_TIME = 2**17  # random numbers
 
 
 class Episodes(NamedTuple):
@@ -37,52 +38,69 @@ class EpisodeSampler:
     def __init__(self, pool: Pool, shape: EpisodeShape, seed: int, splits: int = 1) -> None:
         self.shape, self.seed = shape, seed
         self.classes = list(_usable(pool, shape).values())
-        self.orders = [self.classes]
-        """For each split, each class's rows with the labelled ones first."""
-        if shape.labelled < 1:
-            self.orders = [_shuffled(self.classes, seed, split) for split in range(splits)]
-        room = min(shape.room(len(rows)) for rows in self.classes)
-        if shape.imbalance is not None and room < shape.way * shape.query:
-            log.info("Some classes of %s can give only %d queries, which limits the imbalance.", pool.title, room)
+        orders = [_shuffled(self.classes, seed, n) for n in range(splits)] if shape.labelled < 1 else [self.classes]
+        self.rows = np.stack([np.concatenate(order) for order in orders])
+        """For each split, the classes one after another, each with its labelled rows first."""
+        self.sizes = np.array([len(rows) for rows in self.classes])
+        self.starts = self.sizes.cumsum() - self.sizes
+        self.known = np.array([shape.labelled_count(size) for size in self.sizes.tolist()])
+        room, queries = self.known - shape.shot, shape.way * shape.query
+        if shape.imbalance is not None and room.min() < queries:
+            log.info("Some classes of %s can give only %d queries, which limits the imbalance.", pool.title, room.min())
+        classes = shape.way + shape.distractors
+        each = shape.unlabelled + shape.shot + (shape.query if shape.imbalance is None else min(queries, room.max()))
+        self.ends = np.cumsum([classes, queries, classes * shape.unlabelled, classes * each])
+        """Of the parts of an episode's random numbers, which `_draw` names."""
 
-    def draw(self, numbers: Iterable[int]) -> Episodes:
-        return Episodes(*(np.stack(part) for part in zip(*map(self._draw_one, numbers), strict=True)))
+    def draw(self, numbers: range | int) -> Episodes:
+        """One episode, or consecutive ones."""
+        numbers = numbers if isinstance(numbers, range) else range(numbers, numbers + 1)
+        batch = max(1, AT_A_TIME // int(self.ends[-1]))
+        parts = (self._draw(numbers[start : start + batch]) for start in range(0, len(numbers), batch))
+        return Episodes(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _draw_one(self, number: int) -> tuple[np.ndarray, ...]:
-        shape, rng = self.shape, generator(self.seed, "episode", number)
-        order = self.orders[number % len(self.orders)]
-        chosen = [order[place] for place in rng.choice(len(order), shape.way + shape.distractors, replace=False)]
-        counts = self._query_counts([shape.room(len(rows)) for rows in chosen[: shape.way]], rng)
-        support, queries, unlabelled = [], [], []
-        for label, rows in enumerate(chosen):
-            count = shape.shot + counts[label] if label < shape.way else 0
-            if shape.labelled < 1:
-                known, unknown = np.split(rows, [shape.labelled_count(len(rows))])
-                drawn = np.r_[rng.choice(known, count, False), rng.choice(unknown, shape.unlabelled, False)]
-            else:
-                drawn = rng.choice(rows, count + shape.unlabelled, replace=False)
-            support.append(drawn[:count][: shape.shot])
-            queries.append(drawn[shape.shot : count])
-            unlabelled.append(drawn[count:])
-        labels = np.arange(shape.way)
-        places = rng.permutation(shape.way * shape.query)  # an image's place says nothing about its class
-        return (
-            np.concatenate(support),
-            labels.repeat(shape.shot),
-            rng.permutation(np.concatenate(unlabelled)),
-            np.concatenate(queries)[places],
-            labels.repeat(counts)[places],
+    def _draw(self, numbers: range) -> Episodes:
+        way, shot, episodes = self.shape.way, self.shape.shot, np.arange(len(numbers))[:, None]
+        draws = uniforms(self.seed, "episode", numbers, int(self.ends[-1]))
+        for_classes, for_queries, for_unlabelled, for_images = np.split(draws, self.ends[:-1], 1)
+        classes = distinct(for_classes, len(self.classes))
+        counts = self._query_counts(self.known[classes[:, :way]] - shot, numbers)
+        for_images = for_images.reshape(*classes.shape, -1)[..., : self.shape.unlabelled + shot + counts.max()]
+        unlabelled, labelled = (self.starts[classes, None] + places for places in self._places(for_images, classes))
+        asked = np.arange(counts.max()) < counts[..., None]
+        queries = labelled[:, :way, shot:][asked].reshape(len(numbers), -1)
+        answers = asked.nonzero()[1].reshape(queries.shape)
+        order, splits = for_queries.argsort(), (numbers.start + episodes) % len(self.rows)  # no place tells a class
+        return Episodes(
+            self.rows[splits, labelled[:, :way, :shot].reshape(len(numbers), -1)],
+            np.tile(np.arange(way).repeat(shot), (len(numbers), 1)),
+            self.rows[splits, unlabelled.reshape(for_unlabelled.shape)[episodes, for_unlabelled.argsort()]],
+            self.rows[splits, queries[episodes, order]],
+            answers[episodes, order],
         )
 
-    def _query_counts(self, room: list[int], rng: np.random.Generator) -> np.ndarray:
-        way, query, imbalance = self.shape.way, self.shape.query, self.shape.imbalance
-        if imbalance is None:
-            return np.full(way, query)
-        shares = rng.dirichlet([imbalance] * way) if imbalance else np.eye(way)[rng.integers(way)]
-        # Sainte-Laguë's rounding, which passes on to the others what a class has no room for.
-        owners = np.arange(way).repeat(np.minimum(room, way * query))
-        claims = (shares[owners] + 1e-12) / (np.arange(len(owners)) - np.searchsorted(owners, owners) + 0.5)
-        return np.bincount(owners[np.argsort(-claims, kind="stable")[: way * query]], minlength=way)
+    def _places(self, draws: np.ndarray, classes: np.ndarray) -> list[np.ndarray]:
+        """Within their classes, of the unlabelled images and of the others: `[episodes, classes, images]` each."""
+        sizes, known, count = self.sizes[classes], self.known[classes], self.shape.unlabelled
+        if self.shape.labelled == 1:
+            return np.split(distinct(draws, sizes), [count], -1)
+        return [known[..., None] + distinct(draws[..., :count], sizes - known), distinct(draws[..., count:], known)]
+
+    def _query_counts(self, room: np.ndarray, numbers: range) -> np.ndarray:
+        """`[episodes, way]`, like `room`."""
+        if self.shape.imbalance is None:
+            return np.full_like(room, self.shape.query)
+        rngs = (generator(self.seed, "imbalance", number) for number in numbers)
+        return np.stack([_lopsided(self.shape, *each) for each in zip(room, rngs, strict=True)])
+
+
+def _lopsided(shape: EpisodeShape, room: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    way, queries = shape.way, shape.way * shape.query
+    shares = rng.dirichlet([shape.imbalance] * way) if shape.imbalance else np.eye(way)[rng.integers(way)]
+    # Sainte-Laguë's rounding, which passes on to the others what a class has no room for.
+    owners = np.arange(way).repeat(np.minimum(room, queries))
+    claims = (shares[owners] + 1e-12) / (np.arange(len(owners)) - np.searchsorted(owners, owners) + 0.5)
+    return np.bincount(owners[np.argsort(-claims, kind="stable")[:queries]], minlength=way)
 
 
 def _shuffled(classes: list[np.ndarray], seed: int, split: int) -> list[np.ndarray]:

@@ -6,7 +6,11 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,9 +21,11 @@ COLUMNS = {
     "file": {"path", "file", "filename", "filepath", "image", "imagepath", "imagefile", "imagename", "imageid", "img"},
     "label": {"label", "labels", "class", "classname", "category"},
     "split": {"split"},
+    "guess": {"tpnguess"},
 }
 DELIMITERS = ",;\t|"
 LARGEST_TABLE = 2**30  # bytes
+MOST_TITLES = 1000  # lines in which the header is looked for
 FORMULA = re.compile(r"'*\s*[=+\-@]")  # with apostrophes before it too, so that escaping can always be undone
 
 
@@ -33,6 +39,8 @@ class Row(NamedTuple):
     label: str
     """Empty for an unlabelled image."""
     split: str
+    guess: str
+    """What tpn-predict gave the image, in a table that it wrote."""
 
 
 def read_table(path: Path) -> list[Row]:
@@ -45,17 +53,22 @@ def read_table(path: Path) -> list[Row]:
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8.") from error
     for delimiter in DELIMITERS:
-        reader = csv.reader(io.StringIO(content), delimiter=delimiter, skipinitialspace=True)
-        try:
-            lines = [(reader.line_num, cells) for row in reader if any(cells := [cell.strip() for cell in row])]
-        except csv.Error:
-            continue
-        for place, (_, cells) in enumerate(lines):
-            if columns := _columns(path, cells):
-                return _rows(path, [line for line in lines[place + 1 :] if line[1] != cells], columns, len(cells))
-        if lines and all(len(cells) == 2 and cells[0].lower().endswith(EXTENSIONS) for _, cells in lines):
-            return _rows(path, lines, {"file": 0, "label": 1}, 2)
+        with suppress(csv.Error):
+            lines = _lines(content, delimiter)
+            top = list(islice(lines, MOST_TITLES))
+            for place, (_, header) in enumerate(top):
+                if columns := _columns(path, header):
+                    below = (line for line in chain(top[place + 1 :], lines) if line[1] != header)
+                    return _rows(path, below, columns, len(header))
+            if top and all(len(cells) == 2 and cells[0].lower().endswith(EXTENSIONS) for _, cells in top):
+                return _rows(path, chain(top, lines), {"file": 0, "label": 1}, 2)
     raise NoHeader(f"{path} has no header with a file and a label column; begin it with filename,label.")
+
+
+def _lines(content: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """The number and the cells of each that is not blank."""
+    reader = csv.reader(io.StringIO(content), delimiter=delimiter, skipinitialspace=True)
+    return ((reader.line_num, cells) for row in reader if any(cells := list(map(str.strip, row))))
 
 
 def as_text(cell: str) -> str:
@@ -64,7 +77,7 @@ def as_text(cell: str) -> str:
 
 
 def _as_typed(cell: str) -> str:
-    return cell.removeprefix("'") if FORMULA.match(cell) else cell
+    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
 
 
 def is_label_table(path: Path) -> bool:
@@ -89,12 +102,10 @@ def _columns(path: Path, cells: list[str]) -> dict[str, int] | None:
     return {column: found[0] for column, found in places.items() if found}
 
 
-def _rows(path: Path, lines: list[tuple[int, list[str]]], columns: dict[str, int], width: int) -> list[Row]:
-    rows = []
+def _rows(path: Path, lines: Iterable[tuple[int, list[str]]], columns: dict[str, int], width: int) -> list[Row]:
+    rows, pick, blanks = [], itemgetter(*(columns.get(name, width) for name in COLUMNS)), [""] * (width + 1)
     for line, cells in lines:
-        file, label, split = (
-            cells[columns[name]] if columns.get(name, len(cells)) < len(cells) else "" for name in COLUMNS
-        )
+        file, label, split, guess = pick(cells + blanks)
         if any(cells[width:]):
             raise InputError(
                 f"Line {line} of {path} has more cells than the header; quote a name that has a separator in it."
@@ -104,7 +115,7 @@ def _rows(path: Path, lines: list[tuple[int, list[str]]], columns: dict[str, int
                 f"The cell that ends on line {line} of {path} holds a line break; remove it, or close its quote."
             )
         if file:
-            rows.append(Row(line, _as_typed(file), _as_typed(label), split))
+            rows.append(Row(line, _as_typed(file), _as_typed(label), split, _as_typed(guess)))
         elif label:
             raise InputError(f"Line {line} of {path} has the label {label} but no file; name one, or delete the line.")
     if not rows:

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 JITTER = 1e-4
+MANY_CLASSES = 16
 PRIOR_COUNT = 8  # that each class is taken to have before any are counted
 
 
@@ -35,7 +36,12 @@ def class_means(vectors: Tensor, members: Tensor, shrinkage: float = 0.0) -> Ten
 
 def nearness(vectors: Tensor, centres: Tensor) -> Tensor:
     """`−‖x − μ‖²`, `[..., nodes, classes]`, plus `‖x‖²`, which is the same for every class."""
-    return (2 * centres @ vectors.mT - centres.square().sum(-1, keepdim=True)).mT
+    return products(vectors, 2 * centres).sub_(centres.square().sum(-1)[..., None, :])
+
+
+def products(vectors: Tensor, centres: Tensor) -> Tensor:
+    """`x · μ`, `[..., nodes, classes]`. A product is slow if its result's rows are short."""
+    return vectors @ centres.mT if centres.shape[-2] >= MANY_CLASSES else (centres @ vectors.mT).mT
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,10 @@ SMALLEST_SIGMA = 1e-6
 
 def affinity(vectors: Tensor, sigma: Tensor) -> Tensor:
     """`W_ij = exp(−½ · mean_d (f_i/σ_i − f_j/σ_j)²)` for `[..., nodes, dim]` and `[..., nodes]`."""
-    inverse = 1 / sigma.abs().clamp(min=SMALLEST_SIGMA).copysign(sigma.detach())
-    gram = (vectors @ vectors.mT) * (inverse[..., :, None] * inverse[..., None, :])
-    norms = gram.diagonal(dim1=-2, dim2=-1)  # from the same sums, so that a node is at exactly zero from itself
-    distances = (norms[..., :, None] + norms[..., None, :] - 2 * gram).clamp(min=0)
-    return torch.exp(distances * (-0.5 / vectors.shape[-1]))
+    scale = vectors.shape[-1] ** -0.5 / sigma.abs().clamp(min=SMALLEST_SIGMA).copysign(sigma.detach())
+    gram = (vectors @ vectors.mT) * (scale[..., :, None] * scale[..., None, :])
+    halves = -0.5 * gram.diagonal(dim1=-2, dim2=-1)  # from the same sums, so that a node is at exactly zero from itself
+    return torch.add(halves[..., :, None], halves[..., None, :]).add_(gram).clamp_(max=0).exp_()
 
 
 def keep_nearest(weights: Tensor, neighbours: int) -> Tensor:
@@ -28,7 +27,7 @@ def keep_nearest(weights: Tensor, neighbours: int) -> Tensor:
 def normalise(weights: Tensor) -> Tensor:
     """`S = D^-½ W D^-½`. A node with no edges keeps a row of zeros."""
     scale = inverse_root(weights.sum(-1))
-    return weights * scale[..., :, None] * scale[..., None, :]
+    return (weights * scale[..., :, None]).mul_(scale[..., None, :])
 
 
 def inverse_root(degree: Tensor) -> Tensor:

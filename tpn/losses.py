@@ -30,7 +30,7 @@ def entropy(logits: Tensor) -> Tensor:
 
 def marginal(logits: Tensor) -> Tensor:
     """The logits of `mean p`, `[..., classes]`."""
-    return logits.log_softmax(-1).logsumexp(-2)
+    return (logits.softmax(-1).mean(-2) + torch.finfo(logits.dtype).tiny).log()
 
 
 def marginal_entropy(logits: Tensor) -> Tensor:

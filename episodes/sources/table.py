@@ -1,6 +1,5 @@
 """A label table: a `.csv` or `.tsv` file with a column of image files, one of labels, and optionally one of splits."""
 
-import logging
 import os
 from collections import Counter
 from pathlib import Path
@@ -11,8 +10,6 @@ from episodes.errors import InputError, some_of
 from episodes.source import Source, from_files, image_files, is_litter, split_code
 from episodes.store import NO_SPLIT
 from episodes.tables import FileFinder, Row, is_label_table, read_table
-
-log = logging.getLogger(__name__)
 
 LAYOUT = "a CSV table of files and labels"
 SUFFIXES = (".csv", ".tsv")
@@ -44,14 +41,17 @@ def located(table: Path) -> dict[str, Row]:
 def from_rows(rows: dict[str, Row]) -> Source:
     splits = np.array([split_code(row.split) for row in rows.values()])
     source = from_files(list(rows), [row.label for row in rows.values()], splits)
-    warn_of_case(source.class_names)
+    check_case(source.class_names)
     return source
 
 
-def warn_of_case(names: list[str]) -> None:
-    folded = Counter(name.casefold() for name in names)
-    if alike := [name for name in names if folded[name.casefold()] > 1]:
-        log.warning("These labels differ only in case, and are kept as different classes: %s.", some_of(alike))
+def check_case(names: list[str]) -> None:
+    """`Cat` beside `cat` may be a slip or two classes. Single letters are taken to be two."""
+    folded = Counter(name.casefold() for name in names if len(name) > 1)
+    if alike := sorted((name for name in names if folded[name.casefold()] > 1), key=str.casefold):
+        raise InputError(
+            f"The labels {some_of(alike)} differ only in case; spell one class one way, or give two classes two names."
+        )
 
 
 def _table_in(folder: Path) -> Path | None:

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy.stats import chisquare, dirichlet
@@ -5,6 +7,7 @@ from scipy.stats import chisquare, dirichlet
 from episodes.config import EpisodeShape
 from episodes.errors import InputError
 from episodes.sampler import EpisodeSampler, labelled_part
+from episodes.seeding import distinct, uniforms
 from episodes.splits import Pool
 
 
@@ -28,9 +31,18 @@ def test_episodes_are_well_formed(seed):
         assert len(pairs) == len({true for true, _ in pairs}) == way
 
 
-def test_an_episode_depends_on_its_number_alone():
-    sampler = EpisodeSampler(pool(*[20] * 9), EpisodeShape(5, 1, 3), seed=0)
-    assert np.array_equal(np.hstack(sampler.draw(range(8)))[[7, 2]], np.hstack(sampler.draw([7, 2])))
+@pytest.mark.parametrize("more", [{}, {"imbalance": 1, "unlabelled": 2}, {"labelled": 0.5, "unlabelled": 2}])
+def test_an_episode_depends_on_its_number_alone(monkeypatch, more):
+    sampler = EpisodeSampler(pool(*range(10, 19)), EpisodeShape(5, 1, 3, **more), seed=0, splits=4)
+    monkeypatch.setattr("episodes.sampler.AT_A_TIME", 500)
+    assert np.array_equal(np.hstack(sampler.draw(range(3, 30))), [np.hstack(sampler.draw(n))[0] for n in range(3, 30)])
+
+
+def test_every_order_of_distinct_numbers_is_as_likely():
+    picks = distinct(uniforms(0, "test", range(6000), 3), 5)
+    orders, counts = np.unique(picks, axis=0, return_counts=True)
+    assert orders.tolist() == list(map(list, itertools.permutations(range(5), 3)))
+    assert chisquare(counts).pvalue > 0.01
 
 
 def test_images_are_drawn_evenly_and_a_querys_place_hides_its_class():
@@ -66,6 +78,17 @@ def test_one_class_has_every_query_that_it_has_room_for(size, largest):
     assert set(query_counts(episodes).max(1)) == {largest}
     assert set(query_counts(episodes).argmax(1)) == set(range(5))
     assert all(len(set(rows)) == 80 for rows in episodes.rows)
+
+
+@pytest.mark.parametrize("labelled", [1, 0.6])
+def test_no_image_comes_twice_from_classes_of_unequal_size(labelled):
+    shape = EpisodeShape(3, 2, 3, imbalance=0.5, unlabelled=3, distractors=1, labelled=labelled)
+    episodes = EpisodeSampler(classes := pool(8, 9, 12, 30, 8), shape, seed=0).draw(range(500))
+    assert all(len(set(rows)) == shape.images for rows in episodes.rows)
+    assert set(episodes.rows.ravel()) == set(classes.rows)
+    assert np.array_equal(
+        episodes.queries // 100, np.take_along_axis(episodes.support[:, ::2], episodes.query_labels, 1) // 100
+    )
 
 
 @pytest.mark.parametrize("distractors", [0, 3])

@@ -168,7 +168,9 @@ def test_copies_of_one_image_give_finite_scores(name, value):
 @pytest.mark.parametrize("neighbours", [2, 5, 20, 38, 39, 100])
 @pytest.mark.parametrize("copies", [False, True])
 def test_sharing_the_solve_gives_what_a_graph_for_each_query_gives(neighbours, copies):
-    head = load_head("tpn", {"neighbours": neighbours, "alpha": 0.99, "learn_alpha": True}).double()
+    head = load_head("tpn", {"neighbours": neighbours, "alpha": 0.99})
+    head.learn_alpha()
+    head.double()
     support, members, unlabelled, queries = episodes(30, 9, dim=4, spread=1)
     parts = (support, unlabelled, queries)
     if copies:  # whole numbers, so that ties are exact
@@ -183,7 +185,8 @@ def test_sharing_the_solve_gives_what_a_graph_for_each_query_gives(neighbours, c
 
 
 def test_a_learned_alpha_gets_a_gradient_and_stays_under_one():
-    head = load_head("tpn", {"alpha": 0.9, "learn_alpha": True})
+    head = load_head("tpn", {"alpha": 0.9})
+    head.learn_alpha()
     head(*episodes(8, dtype=torch.float32)).sum().backward()
     assert head.learned_alpha == pytest.approx(0.9)
     assert head.alpha_logit.grad > 0

@@ -15,7 +15,8 @@ from tpn.flat.compare import read_variants
 from tpn.flat.config import method_names
 from tpn.flat.plan import make_plan
 from tpn.flat.task import FlatTask, ramp
-from tpn.flat.train import load_classifier, make_method, train
+from tpn.flat.train import make_method, train
+from tpn.flat.trained import load_classifier
 from tpn.recipes import shipped_recipes
 
 TINY = {"labelled_batch": 10, "unlabelled_batch": 12, "labels": 50}

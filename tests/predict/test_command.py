@@ -1,3 +1,4 @@
+import codecs
 import csv
 import os
 import shutil
@@ -10,7 +11,7 @@ import pytest
 from episodes.tables import read_table
 from tests.helpers import pattern_images, printed, refusal, save_arrays, save_image
 from tpn.cli import flat, predict
-from tpn.predict import embedding
+from tpn.predict import embedding, encoders
 from tpn.predict.collection import gather
 from tpn.predict.config import EncoderConfig
 from tpn.predict.label import label_images
@@ -26,7 +27,7 @@ def labels(table="predictions.csv"):
 
 
 def cells():
-    with open("predictions.csv", encoding="utf-8", newline="") as file:
+    with open("predictions.csv", encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -86,6 +87,29 @@ def test_a_later_table_corrects_an_earlier_source(flags, truth, capsys):
     assert "gone.png (line 4 of more.csv)" in notes and "later of two labels" in notes
 
 
+def test_only_the_changed_rows_of_a_table_of_predictions_correct_the_examples(flags, run, truth, capsys):
+    printed(predict, capsys, *flags)
+    assert Path("predictions.csv").read_bytes().startswith(codecs.BOM_UTF8)
+    rows = cells()
+    rows[0]["label"] = "new"
+    with open("edited.csv", "w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter=";").writerows([rows[0], *(row.values() for row in rows)])
+    assert gather(["known", "edited.csv"], "pool").examples[1] == {rows[0]["path"]: "new"}
+    assert gather(["edited.csv"], "pool").examples == [truth | {rows[0]["path"]: "new"}]
+
+
+def test_the_model_is_loaded_only_for_a_new_image_and_its_versions_never_mix(flags, capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("TPN_CACHE", str(tmp_path / "cache"))
+    Path("pool/empty.jpg").touch()
+    printed(predict, capsys, *flags)
+    load = encoders._trained
+    monkeypatch.setattr(encoders, "_trained", None)
+    assert "Embedding 0 new images; the cache has 38" in printed(predict, capsys, *flags)[1]
+    monkeypatch.setattr(encoders, "_trained", lambda *arguments: load(*arguments)._replace(weights="newer"))
+    save_image(Path("pool/new.png"), pattern_images(1)[0][0])
+    assert "Embedding 39 new images" in printed(predict, capsys, *flags)[1]
+
+
 def test_a_table_never_labels_another_file_of_the_same_name(truth):
     pool = Path("pool").resolve()
     for copy in ("pool/1.png", "pool/2.png", "downloads/old/1.png"):
@@ -116,7 +140,7 @@ def test_only_what_changed_is_embedded_again_even_after_an_interruption(flags, t
     monkeypatch.setattr(embedding, "send", lambda *arguments: send(*arguments) if next(calls) else sys.exit(130))
     with pytest.raises(SystemExit):
         printed(predict, capsys, *flags)
-    assert "Embedding 18 new images; 20 are cached" in printed(predict, capsys, *flags)[1]
+    assert "Embedding 18 new images; the cache has 20" in printed(predict, capsys, *flags)[1]
     changed, moved = list(truth)[:2]
     save_image(Path(changed), pattern_images(4, each=15, seed=7)[0][-1])
     Path(moved).rename("pool/moved.png")

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -11,7 +13,6 @@ from tpn.predict import neighbours
 from tpn.predict.estimator import LabelPropagation
 from tpn.predict.linear import ridge
 from tpn.predict.sparse_graph import SHARPNESS, neighbour_graph, smooth
-from tpn.predict.suggest import suggest
 from tpn.propagate import propagate
 
 
@@ -43,10 +44,12 @@ def test_ridge_is_scikit_learns(rows):
     assert error(ridge(x, targets), Ridge(fit_intercept=False).fit(x, targets).coef_.T) < 1e-10
 
 
-def test_the_index_finds_nearly_all_that_exact_search_does():
-    z = unit(torch.from_numpy(clusters(*[60] * 50)[0]))
+@pytest.mark.parametrize("dim", [32, 101])
+def test_the_index_finds_nearly_all_that_exact_search_does(dim):
+    z = unit(torch.from_numpy(clusters(*[60] * 50, dim=dim)[0]))
     exact, found = neighbours.nearest(z, z, 9)[1], neighbours._approximate(z, z, 9)[1]
     assert (exact[:, :, None] == found[:, None]).any(2).float().mean() > 0.95
+    assert "faiss" not in sys.modules  # beside torch, it would crash on macOS
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -87,7 +90,7 @@ def test_a_cluster_that_no_label_reaches_is_flagged_and_suggested():
     y[truth == 3] = -1
     model = LabelPropagation().fit(x, y)
     assert np.array_equal(model.unlike_, truth == 3)
-    assert truth[suggest(model, y == -1)[0]] == 3
+    assert truth[model.suggest()[0]] == 3
 
 
 def test_a_stray_sample_is_flagged():

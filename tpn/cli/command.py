@@ -14,7 +14,7 @@ from typing import Any
 from jsonargparse import ArgumentParser, set_parsing_settings
 
 from episodes.errors import InputError, some_of
-from tpn.cli.process import is_main
+from tpn.cli.process import escape_unprintable, is_main, seldom_collecting
 from tpn.recipes import Settings
 
 
@@ -30,6 +30,7 @@ def make_parser(name: str, config: type, skip: set[str] | None = None) -> Argume
 
 def given_flags(parser: ArgumentParser, arguments: Sequence[str] | None) -> Settings:
     """Only what was typed, so that a recipe can supply the rest."""
+    set_parsing_settings(docstring_parse_attribute_docstrings=False)  # it is slow, and later parsers show no help
     try:
         return parser.parse_args(arguments, defaults=False).as_dict()
     except argparse.ArgumentError as error:
@@ -59,6 +60,7 @@ def report(as_json: bool, figures: dict[str, Any], sentence: str) -> None:
 @contextmanager
 def command(name: str) -> Iterator[None]:
     """Send notes to stderr, and turn what the user can fix into one sentence and exit status 2."""
+    escape_unprintable()
     handler, said = logging.StreamHandler(), set[str]()
 
     def is_new(record: logging.LogRecord) -> bool:
@@ -72,7 +74,8 @@ def command(name: str) -> Iterator[None]:
         logger.addHandler(handler)
         logger.setLevel(logging.INFO if is_main() else logging.ERROR)
     try:
-        yield
+        with seldom_collecting():
+            yield
     except InputError as error:
         print(f"{name}: {error}", file=sys.stderr)
         raise SystemExit(2) from None

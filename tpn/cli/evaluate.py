@@ -34,7 +34,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     figures = asdict(result)
     figures |= figures.pop("shape")
     if len(result.scores) == 1:
-        report(as_json, figures, f"{result.accuracy:.2f}% ± {result.ci95:.2f} over {result.description}")
+        interval = f" ± {result.ci95:.2f}" if result.episodes > 1 else ""
+        report(as_json, figures, f"{result.accuracy:.2f}%{interval} over {result.description}")
         return
     result.save(folder := new_folder("heads"))
     text = f"{result.description}.\n\n{table(result.scores)}\n\nThe figure is {folder / FIGURE}."

@@ -1,6 +1,9 @@
 """Changes to the whole process, which a command may make and the library may not."""
 
+import atexit
 import ctypes
+import gc
+import io
 import os
 import platform
 import signal
@@ -19,6 +22,24 @@ def keep_freed_memory() -> None:
         mallopt(M_MMAP_MAX, 0)
         mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
         mallopt(M_MXFAST, 0)  # small freed blocks would otherwise keep large ones from merging
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """Python's collector otherwise spends a second on the objects that the libraries make as they are imported."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+def escape_unprintable() -> None:
+    """Piped output on Windows has no σ, nor any class name in another script."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def is_main() -> bool:

@@ -1,6 +1,7 @@
 """Settings of the episodic track. Imports no torch."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from episodes.config import Augment, EpisodeShape, check_range
@@ -150,8 +151,12 @@ class EvalConfig:
     """Episodes to average over."""
     seed: int = 0
     """The same seed gives every model and head the same episodes."""
+    draw: str | None = None
+    """A new .png or .svg file, for a picture of the first episode's graph with the labels spreading over it."""
 
     def __post_init__(self) -> None:
+        if self.draw and (Path(self.draw).suffix.lower() not in (".png", ".svg") or Path(self.draw).exists()):
+            raise InputError(f"Cannot draw into {self.draw}; give --draw a new file, such as episode.png.")
         for head in self.heads:
             check_name(split_options(head)[0], HEADS, "head")
         for shot in self.shots or [1]:

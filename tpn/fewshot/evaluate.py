@@ -4,31 +4,36 @@ import logging
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from episodes.catalog import open_store
 from episodes.config import EpisodeShape
-from episodes.errors import InputError
+from episodes.errors import InputError, counted
 from episodes.files import digest, replacing
-from episodes.sampler import EpisodeSampler
+from episodes.pixels import send
+from episodes.sampler import Episodes, EpisodeSampler
 from episodes.splits import Pool, all_classes, has_class_split, split_by_class, with_benchmark_turns
 from episodes.store import Store
 from tpn.fewshot.config import EvalConfig
 from tpn.fewshot.feature_cache import cached_features
+from tpn.fewshot.features import Features
 from tpn.fewshot.head import Head, load_head
+from tpn.fewshot.heads.tpn import TPNHead
 from tpn.fewshot.model import TPN
 from tpn.fewshot.report import Score, draw_shots, table
 from tpn.fewshot.scoring import episode_accuracies, mean_and_interval, used_rows
 from tpn.fewshot.trained import Trained, newest_run
 from tpn.plugins import split_options
-from tpn.processes import check_same, from_main
-from tpn.runner.device import pick_device
+from tpn.processes import check_same, from_main, world
+from tpn.runner.device import device_of, pick_device
 
 log = logging.getLogger(__name__)
 
 SPLITS = 10  # of each class into labelled and unlabelled images
 TABLE, FIGURE = "heads.md", "heads.png"
+DRAWN_WAY, DRAWN_IMAGES = 20, 400
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,13 @@ class Result:
     def description(self) -> str:
         shape, shots = self.shape, "/".join(dict.fromkeys(str(score.shot) for score in self.scores))
         parts = [f"{self.episodes} {shape.way}-way {shots}-shot episodes of {self.data}"]
-        parts += [f"{shape.query} queries a class"] * (shape.query != EpisodeShape.query)
+        parts += [f"{counted(shape.query, 'query', 'queries')} a class"] * (shape.query != EpisodeShape.query)
         parts += [f"{shape.labelled:.0%} of each class labelled"] * (shape.labelled < 1)
         parts += [f"imbalance {shape.imbalance or 0:g}"] * (shape.imbalance is not None)
-        parts += [f"{shape.unlabelled} unlabelled images a class"] * bool(shape.unlabelled)
-        parts += [f"{shape.distractors} distractors"] * bool(shape.distractors)
-        parts += [f"without {len(self.seen_classes)} classes that the run has seen"] * bool(self.seen_classes)
+        parts += [f"{counted(shape.unlabelled, 'unlabelled image')} a class"] * bool(shape.unlabelled)
+        parts += [counted(shape.distractors, "distractor")] * bool(shape.distractors)
+        seen = counted(len(self.seen_classes), "class", "classes")
+        parts += [f"without {seen} that the run has seen"] * bool(self.seen_classes)
         return ", ".join(parts)
 
 
@@ -73,11 +79,11 @@ def evaluate(config: EvalConfig, device: str | None = None) -> Result:
     own, model = trained.config, trained.model.to(chosen)
     shapes = [config.shape(own.shape, shot) for shot in dict.fromkeys(config.shots or [own.shot])]
     heads = {text: choose_head(model, text).to(chosen).eval() for text in config.heads or [own.model.head]}
-    if not (config.data or own.data):
-        raise InputError(f"{run} does not say what data it is for; name that with --data.")
-    if not config.data and Path(own.data).is_absolute() and not Path(own.data).exists():
-        raise InputError(f"The run's data is no longer at {own.data}; say where it is with --data.")
-    store = open_store(config.data or own.data, own.size, trained.channels)
+    if config.draw and (config.unlabelled or shapes[0].way > DRAWN_WAY or shapes[0].images > DRAWN_IMAGES):
+        raise InputError(
+            f"--draw takes up to {DRAWN_WAY} ways and {DRAWN_IMAGES} images, and no --unlabelled; lower them."
+        )
+    store = open_store(config.data or _own_data(own.data, run), own.size, trained.channels)
     check_same(digest(store.fingerprint, config))
     store, pool, left_out = new_classes(trained, store, config.split)
     samplers = [EpisodeSampler(pool, shape, config.seed, SPLITS) for shape in shapes]
@@ -85,6 +91,8 @@ def evaluate(config: EvalConfig, device: str | None = None) -> Result:
     log.info("Scoring on %d classes: %s.", classes, pool.title)
     drawn = [sampler.draw(range(config.episodes)) for sampler in samplers]
     rows, features = cached_features(model, store, pool.rows, reduce(np.union1d, map(used_rows, drawn)))
+    if config.draw and world.is_main:
+        _draw(model, store, samplers[0].draw(0), features, rows, Path(config.draw))
     scores = []
     for shape, episodes in zip(shapes, drawn, strict=True):
         accuracies = episode_accuracies(list(heads.values()), features, rows, episodes)
@@ -94,6 +102,23 @@ def evaluate(config: EvalConfig, device: str | None = None) -> Result:
         ]
     first = scores[0]
     return Result(first.accuracy, first.ci95, config.episodes, shapes[0], classes, left_out, store.name, run, scores)
+
+
+def _own_data(data: str, run: str) -> str:
+    if not data:
+        raise InputError(f"{run} does not say what data it is for; name that with --data.")
+    if Path(data).is_absolute() and not Path(data).exists():
+        raise InputError(f"The run's data is no longer at {data}; say where it is with --data.")
+    return data
+
+
+def _draw(model: TPN, store: Store, episode: Episodes, features: Features, rows: np.ndarray, path: Path) -> None:
+    from tpn.fewshot.picture import draw_episode  # with scikit-learn and matplotlib
+
+    nodes = features.take(send(rows.searchsorted(episode.rows[0]), device_of(model)))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draw_episode(cast(TPNHead, choose_head(model, "tpn")), nodes, store.images[episode.rows[0]], episode, path)
+    log.info("The first episode is drawn in %s.", path)
 
 
 def choose_head(model: TPN, text: str) -> Head:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from tpn.clusters import class_means, unit
+from tpn.clusters import class_means, products, unit
 from tpn.runner.config import Optimiser
 from tpn.runner.optim import ScheduledOptimiser
 
@@ -17,13 +17,13 @@ def finetune(
     support: Tensor, members: Tensor, queries: Tensor, loss: Loss, temperature: float, lr: float, steps: int
 ) -> Tensor:
     """The queries' logits `[episodes, queries, way]` after `steps` of Adam, from the prototypes."""
-    z, labels = unit(torch.cat([support, queries], -2)).detach(), members.argmax(-1)
-    centres = nn.Parameter(class_means(z[..., : labels.shape[-1], :], members))
+    parts, labels = [unit(part.detach()) for part in (support, queries)], members.argmax(-1)
+    centres = nn.Parameter(class_means(parts[0], members))
     optimiser = ScheduledOptimiser(nn.ParameterList([centres]), Optimiser("adam", lr, schedule="constant"))
 
-    def logits() -> tuple[Tensor, ...]:
-        cosines = centres @ z.mT / torch.linalg.vector_norm(centres, dim=-1, keepdim=True).clamp(min=1e-12)
-        return tuple((temperature * cosines).mT.tensor_split([labels.shape[-1]], -2))
+    def logits() -> list[Tensor]:
+        weights = centres * (temperature * (centres.square().sum(-1, keepdim=True) + 1e-24).rsqrt())
+        return [products(z, weights) for z in parts]
 
     for step in range(steps):
         with torch.enable_grad():

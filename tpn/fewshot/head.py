@@ -54,14 +54,16 @@ class GraphHead(Head):
 
     neighbours: int = 20
     alpha: float = 0.99
-    learn_alpha: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range(self, 2, names="neighbours")
         check_range(self, 0, LARGEST_ALPHA, names="alpha")
-        # Learned as a logit: at α = 1 the system has no solution.
-        self.alpha_logit = nn.Parameter(torch.tensor(self.alpha).logit()) if self.learn_alpha else None
+        self.alpha_logit: nn.Parameter | None = None
+
+    def learn_alpha(self) -> None:
+        """As a logit: at α = 1 the system has no solution."""
+        self.alpha_logit = nn.Parameter(torch.tensor(self.alpha).logit())
 
     @property
     def spread(self) -> Tensor | float:

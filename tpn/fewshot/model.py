@@ -37,8 +37,9 @@ class TPN(nn.Module):
         if config.pooling in POOLINGS:
             self.pooling = POOLINGS[config.pooling](self.encoder.width)
             self.whitening = Whitening(self.pooling.dim)
-        graph = {"neighbours": config.neighbours, "alpha": config.alpha, "learn_alpha": config.learn_alpha}
-        self.head = cast(GraphHead, load_head(config.head, graph))
+        self.head = cast(GraphHead, load_head(config.head, {"neighbours": config.neighbours, "alpha": config.alpha}))
+        if config.learn_alpha:
+            self.head.learn_alpha()
 
     def forward(self, images: Tensor, freeze_encoder: bool = False) -> Features:
         with torch.set_grad_enabled(torch.is_grad_enabled() and not freeze_encoder):

@@ -31,8 +31,8 @@ class Plan:
     """Of the data as it was given, before any turns."""
     labelled: list[np.ndarray]
     """Each training class's rows whose labels may be used."""
-    samplers: list[EpisodeSampler]
-    """One for each phase."""
+    samplers: dict[int, EpisodeSampler]
+    """Of the phases that train on episodes, by their place."""
     validation: EpisodeSampler
     seen: dict[str, Seen]
 
@@ -58,7 +58,11 @@ def make_plan(recipe: str | None, overrides: Settings) -> Plan:
     store, pools = with_benchmark_turns(store, pools)
     EpisodeSampler(pools["train"], shape, config.seed)  # which refuses data that cannot fill what was asked for
     episodic = pools["train"].fitting(shape)
-    samplers = [EpisodeSampler(episodic, _phase_shape(episodic, config, phase), config.seed) for phase in config.phases]
+    samplers = {
+        place: EpisodeSampler(episodic, _phase_shape(episodic, config, phase), config.seed)
+        for place, phase in enumerate(config.phases)
+        if phase.task == "episodes"
+    }
     seen = {split: Seen.of(store, pools[split]) for split in ("train", "val")}
     validation = _validation_sampler(seen["train"].remove_from(store, pools["val"], "trains"), shape)
     if (usable := len(pools["test"].fitting(shape).classes)) < config.way:

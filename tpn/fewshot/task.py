@@ -85,7 +85,7 @@ class EpisodeTask(FewShotTask):
         return {name: torch.stack([own[name] for own in each]).sum() * (world.count / count) for name in each[0]}
 
     def _episode(self, number: int) -> dict[str, Tensor]:
-        episode, way, head = self.sampler.draw([number]), self.sampler.shape.way, self.model.head
+        episode, way, head = self.sampler.draw(number), self.sampler.shape.way, self.model.head
         rows, rng = episode.rows[0], generator(self.sampler.seed, "augment", number)
         images = self.view(rows, rng)
         classes = np.hstack([episode.support_labels, episode.query_labels])[0]

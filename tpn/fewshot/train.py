@@ -38,16 +38,11 @@ def make_runner(plan: Plan, folder: Path, device: torch.device) -> Runner:
     config, store = plan.config, plan.store
     model = new_model(store.channels, config)
     lengths = divide(config.steps, [phase.share for phase in config.phases])
-    phases = [
-        Phase(
-            EpisodeTask(model, plan, phase, sampler)
-            if phase.task == "episodes"
-            else ClassifierTask(model, plan, phase),
-            steps,
-            phase.optimiser,
-        )
-        for phase, sampler, steps in zip(config.phases, plan.samplers, lengths, strict=True)
-    ]
+    phases = []
+    for place, (phase, steps) in enumerate(zip(config.phases, lengths, strict=True)):
+        sampler = plan.samplers.get(place)
+        task = EpisodeTask(model, plan, phase, sampler) if sampler else ClassifierTask(model, plan, phase)
+        phases.append(Phase(task, steps, phase.optimiser))
     trained = Trained(model, config, store.channels, plan.fingerprint, plan.seen)
     return Runner(
         phases, config, folder, device, plan.fingerprint, lambda kept, path: replace(trained, model=kept).save(path)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tpn.flat.train import Result
-from tpn.runner.curves import panels
+from tpn.runner.figures import panels
 from tpn.runner.log import series
 from tpn.runner.markdown import markdown_table
 

@@ -89,5 +89,6 @@ def score(model: Classifier, store: Store, rows: np.ndarray) -> dict[str, float]
 
     predictions, labels = torch.stack(over_images(guesses, store, rows, device_of(model))), store.labels[rows]
     correct = 100 * (predictions.cpu().numpy() == labels).mean(0)
-    worst = min(correct[labels == label].mean() for label in np.unique(labels))
+    counts = np.bincount(labels)
+    worst = (np.bincount(labels, correct)[counts > 0] / counts[counts > 0]).min()
     return {"accuracy": float(correct.mean()), "worst_class": float(worst)}

@@ -2,30 +2,24 @@
 
 import logging
 import threading
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 
-from episodes.errors import InputError
 from episodes.files import digest
-from tpn.flat.classifier import Classifier
-from tpn.flat.config import FlatConfig
 from tpn.flat.method import Method, load_method
 from tpn.flat.plan import Plan
 from tpn.flat.task import FlatTask, score
+from tpn.flat.trained import load_classifier, new_classifier, save_classifier
 from tpn.processes import from_main
-from tpn.recipes import build
 from tpn.runner.device import pick_device, seeded
 from tpn.runner.folder import claim
 from tpn.runner.loop import Outcome, Runner
-from tpn.runner.model_file import model_path, read_about, write_model
 from tpn.runner.task import Phase
 
 log = logging.getLogger(__name__)
-
-TRACK = "flat"
 
 
 @dataclass(frozen=True)
@@ -62,32 +56,7 @@ def make_method(plan: Plan) -> Method:
 
 def make_runner(plan: Plan, method: Method, folder: Path, device: torch.device) -> Runner:
     config, store, extra = plan.config, plan.data.store, plan.data.extra
-    about = {
-        "track": TRACK,
-        "config": asdict(config),
-        "channels": store.channels,
-        "class_names": store.class_names,
-        "networks": method.networks,
-    }
-    model = _new_classifier(config, store.channels, len(store.class_names), method.networks)
+    model = new_classifier(config, store.channels, len(store.class_names), method.networks)
     phase = Phase(FlatTask(model, method, plan.data, config), config.steps, config.optimiser, config.average)
     data = digest(store.fingerprint, extra and extra.fingerprint)
-    return Runner([phase], config, folder, device, data, lambda kept, path: write_model(path, kept.state_dict(), about))
-
-
-def load_classifier(run: str | Path) -> tuple[Classifier, list[str]]:
-    """A run's model, on the CPU and in evaluation mode, and its classes' names."""
-    path = model_path(run)
-    about = read_about(path)
-    if about.get("track") != TRACK:
-        raise InputError(f"{path} is not a classifier; name a run of python -m tpn.flat.")
-    config = build(FlatConfig, {key: about["config"][key] for key in ("network", "size")})
-    model = _new_classifier(config, about["channels"], len(about["class_names"]), about["networks"])
-    model.load_state_dict(load_file(path))
-    return model.eval(), about["class_names"]
-
-
-def _new_classifier(config: FlatConfig, channels: int, classes: int, networks: int) -> Classifier:
-    assert config.size
-    with seeded(config.seed, "weights"):
-        return Classifier(config.network, channels, config.size, classes, networks)
+    return Runner([phase], config, folder, device, data, partial(save_classifier, config, store))

@@ -16,13 +16,16 @@ FORMAT = 1
 HASHES_AT_A_TIME = 500
 TABLES = """
 CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, content TEXT) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS images (content TEXT PRIMARY KEY, vector BLOB, thumbnail BLOB);
+CREATE TABLE IF NOT EXISTS images (weights TEXT, content TEXT, vector BLOB, thumbnail BLOB, UNIQUE (weights, content));
 """
 
 
 class Cache:
+    """It shows only the vectors of one `weights`, so that two versions of an encoder are never mixed."""
+
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
+        self.weights: str = self._one("SELECT weights FROM images ORDER BY rowid DESC LIMIT 1") or ""
         self.hashed: list[tuple[bytes, str, str]] = []  # written in batches, so that other runs are not locked out
 
     def content(self, file: str) -> str:
@@ -38,21 +41,24 @@ class Cache:
         return content
 
     def has(self, content: str) -> bool:
-        return bool(self._one("SELECT 1 FROM images WHERE content = ?", content))
+        return bool(self._image("1", content))
 
     def vector(self, content: str) -> np.ndarray:
-        return np.frombuffer(self._one("SELECT vector FROM images WHERE content = ?", content), "<f4")
+        return np.frombuffer(self._image("vector", content), "<f4")
 
     def thumbnail(self, content: str) -> bytes:
-        return bytes(self._one("SELECT thumbnail FROM images WHERE content = ?", content))
+        return bytes(self._image("thumbnail", content))
 
     def add(self, images: Iterable[tuple[str, np.ndarray, bytes]]) -> None:
         """Contents, vectors and thumbnails. They and the latest hashes are on the disk when this returns."""
-        rows = ((content, vector.astype("<f4").tobytes(), thumbnail) for content, vector, thumbnail in images)
-        self.database.executemany("REPLACE INTO images VALUES (?, ?, ?)", rows)
+        rows = ((self.weights, content, vector.astype("<f4").tobytes(), jpeg) for content, vector, jpeg in images)
+        self.database.executemany("REPLACE INTO images VALUES (?, ?, ?, ?)", rows)
         self.database.executemany("REPLACE INTO files VALUES (?, ?, ?)", self.hashed)
         self.database.commit()
         self.hashed.clear()
+
+    def _image(self, column: str, content: str) -> Any:
+        return self._one(f"SELECT {column} FROM images WHERE weights = ? AND content = ?", self.weights, content)
 
     def _one(self, query: str, *values: object) -> Any:
         row = self.database.execute(query, values).fetchone()

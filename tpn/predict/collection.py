@@ -11,10 +11,9 @@ from pathlib import Path
 from episodes.errors import InputError, counted, some_of
 from episodes.source import image_files, number_classes
 from episodes.sources import folders
-from episodes.sources.table import warn_of_case
+from episodes.sources.table import check_case
 from episodes.tables import FileFinder, read_table
 from tpn.predict.config import MOST_CHANCES, MOST_IMAGES
-from tpn.predict.predictions import Prediction
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +36,9 @@ def gather(labelled: Sequence[str | Path], unlabelled: str | Path) -> Collection
     if not (folder.is_dir() and (pool := list(image_files(folder)))):
         raise InputError(f"{folder} is not a folder with images in it; give --unlabelled one that is.")
     paths = [_existing(source, "--labelled") for source in labelled]
-    missing: Labels = {}
+    missing, several = Labels(), len(paths) > 1
     examples = [
-        _from_folder(path, folder, len(paths) > 1) if path.is_dir() else _from_table(path, folder, missing)
+        _from_folder(path, folder, several) if path.is_dir() else _from_table(path, folder, several, missing)
         for path in paths
     ]
     examples = [_as_one_class(path, labels, examples) for path, labels in zip(paths, examples, strict=True)]
@@ -56,7 +55,7 @@ def gather(labelled: Sequence[str | Path], unlabelled: str | Path) -> Collection
             f"--labelled gives {found}, and there is nothing to tell it from; add examples of another, "
             "even if it is just called other."
         )
-    warn_of_case(names)
+    check_case(names)
     return Collection(examples, folder, pool)
 
 
@@ -96,13 +95,13 @@ def _as_one_class(path: Path, labels: Labels, sources: list[Labels]) -> Labels:
     return labels
 
 
-def _from_table(table: Path, unlabelled: Path, missing: Labels) -> Labels:
+def _from_table(table: Path, unlabelled: Path, among_others: bool, missing: Labels) -> Labels:
     """Adds the rows whose files are nowhere to `missing`."""
     rows = read_table(table)
+    if among_others and any(row.guess for row in rows):  # else the model's guesses would come back as certain
+        rows = [row for row in rows if not row.guess or row.label != row.guess]
+        log.info("%s is a table of predictions, so only the labels that you changed or gave are examples.", table.name)
     numbers, names = number_classes(row.label for row in rows)
-    with table.open("rb") as stream:
-        if ",".join(Prediction._fields).encode() in stream.readline():
-            log.warning("Every row of %s is taken as an example; keep only those that you have checked.", table)
     finders, labels = [FileFinder(unlabelled), FileFinder(table.parent)], Labels()
     for row, number in zip(rows, numbers, strict=True):
         if number < 0:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import filterfalse
 
 import numpy as np
 import torch
@@ -15,7 +16,7 @@ from episodes.decode import UNREADABLE, load_upright, own_pixel_limit, square, w
 from episodes.errors import counted
 from episodes.pixels import as_batch, send
 from tpn.predict.cache import Cache
-from tpn.predict.encoders import Encoder
+from tpn.predict.encoders import Encoder, Model
 from tpn.runner.device import batch_size
 from tpn.runner.faults import naming_memory
 
@@ -38,7 +39,7 @@ class Embedded:
     """Why each of the other files is unreadable."""
 
 
-def embed_files(files: Iterable[str], encoder: Encoder, cache: Cache, device: torch.device) -> Embedded:
+def embed_files(files: Iterable[str], encoder: Encoder, cache: Cache) -> Embedded:
     content_of, failures = {}, {}
     for file in tqdm(dict.fromkeys(files), "Checking", leave=False, delay=2, disable=None):
         try:
@@ -46,9 +47,8 @@ def embed_files(files: Iterable[str], encoder: Encoder, cache: Cache, device: to
         except OSError as error:
             failures[file] = why_unreadable(file, error)
     cache.add([])
-    new = {content: file for file, content in content_of.items() if not cache.has(content)}
-    log.info("Embedding %s; %d are cached.", counted(len(new), "new image"), len(set(content_of.values())) - len(new))
-    broken = _embed_new(new, encoder, cache, device)
+    with own_pixel_limit():
+        broken = _fill(cache, {content: file for file, content in content_of.items()}, encoder)
     failures |= {file: broken[content] for file, content in content_of.items() if content in broken}
     contents = sorted(set(content_of.values()) - broken.keys())
     vectors = np.empty((len(contents), len(cache.vector(contents[0])) if contents else 0), np.float32)
@@ -58,41 +58,53 @@ def embed_files(files: Iterable[str], encoder: Encoder, cache: Cache, device: to
     return Embedded(contents, vectors, {f: places[c] for f, c in content_of.items() if c in places}, failures)
 
 
+def _fill(cache: Cache, files: dict[str, str], encoder: Encoder) -> dict[str, str]:
+    """Add those of `files`, by content, that the cache lacks. Returns the reasons of those that fail."""
+    broken = {}
+    for content in filterfalse(cache.has, files):
+        if not isinstance(reason := _picture(THUMBNAIL, 3, files[content]), str):
+            cache.weights = encoder.model.weights  # only an image that can be read is worth loading the model for
+            break
+        broken[content] = reason
+    new = {content: files[content] for content in filterfalse(cache.has, files) if content not in broken}
+    log.info("Embedding %s; the cache has %d.", counted(len(new), "new image"), len(files) - len(new) - len(broken))
+    return broken | (_embed_new(new, encoder.model, cache, encoder.device) if new else {})
+
+
 @torch.no_grad()
-def _embed_new(files: dict[str, str], encoder: Encoder, cache: Cache, device: torch.device) -> dict[str, str]:
-    """Add `files`, by content, to the cache. Returns the reasons of those that fail."""
+def _embed_new(files: dict[str, str], model: Model, cache: Cache, device: torch.device) -> dict[str, str]:
     broken: dict[str, str] = {}
-    contents, size = list(files), batch_size(device, encoder.size)
+    contents, size = list(files), batch_size(device, model.size)
     batches = [contents[start : start + size] for start in range(0, len(contents), size)]
-    decoded = _one_ahead(([files[content] for content in batch] for batch in batches), encoder)
-    with own_pixel_limit(), naming_memory("--size"), tqdm(total=len(files), unit="image", delay=2, disable=None) as bar:
+    decoded = _one_ahead(([files[content] for content in batch] for batch in batches), model)
+    with naming_memory("--size"), tqdm(total=len(files), unit="image", delay=2, disable=None) as bar:
         for batch, results in zip(batches, decoded, strict=True):
             pairs = list(zip(batch, results, strict=True))
             broken |= {content: result for content, result in pairs if isinstance(result, str)}
             if good := [(content, *result) for content, result in pairs if not isinstance(result, str)]:
                 readable, pixels, thumbnails = zip(*good, strict=True)
-                vectors = encoder.embed(as_batch(send(np.stack(pixels), device))).cpu().numpy()
+                vectors = model.embed(as_batch(send(np.stack(pixels), device))).cpu().numpy()
                 cache.add(zip(readable, vectors, thumbnails, strict=True))
             bar.update(len(batch))
     return broken
 
 
-def _one_ahead(batches: Iterable[list[str]], encoder: Encoder) -> Iterator[list[Picture | str]]:
+def _one_ahead(batches: Iterable[list[str]], model: Model) -> Iterator[list[Picture | str]]:
     """Threads decode the next batch while this one is embedded."""
     with ThreadPoolExecutor(torch.get_num_threads()) as threads:
         waiting = None
         for batch in batches:
-            ready, waiting = waiting, threads.map(partial(_picture, encoder), batch)
+            ready, waiting = waiting, threads.map(partial(_picture, model.size, model.channels), batch)
             if ready:
                 yield list(ready)
         if waiting:
             yield list(waiting)
 
 
-def _picture(encoder: Encoder, file: str) -> Picture | str:
+def _picture(size: int, channels: int, file: str) -> Picture | str:
     try:
-        image = load_upright(file, max(encoder.size, THUMBNAIL))
-        pixels = np.atleast_3d(np.asarray(square(image, encoder.size, encoder.channels)))
+        image = load_upright(file, max(size, THUMBNAIL))
+        pixels = np.atleast_3d(np.asarray(square(image, size, channels)))
         image = image.convert("RGB")
         image.thumbnail((THUMBNAIL, THUMBNAIL))
         image.save(thumbnail := io.BytesIO(), "JPEG", quality=70, comment=b"")

@@ -5,19 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from episodes.errors import InputError, counted, some_of
 from tpn.predict.cache import open_cache
 from tpn.predict.collection import Collection, Labels, gather
 from tpn.predict.config import EncoderConfig
 from tpn.predict.embedding import Embedded, embed_files
-from tpn.predict.encoders import load_encoder
-from tpn.predict.estimator import LabelPropagation
+from tpn.predict.encoders import Encoder
 from tpn.predict.outputs import check_out, write_outputs
 from tpn.predict.predictions import Prediction, Predictions
 from tpn.predict.review import Pictures
 from tpn.predict.suggest import suggest
+from tpn.predict.transduction import Transduction
 from tpn.runner.device import pick_device
 
 log = logging.getLogger(__name__)
@@ -41,11 +40,10 @@ def label_images(
 def label_collection(
     collection: Collection, out: Path | None, config: EncoderConfig, device: str | None
 ) -> Predictions:
-    chosen = pick_device(device)
-    encoder = load_encoder(config, chosen)
-    with open_cache(encoder.key) as cache:
+    encoder = Encoder(config, pick_device(device))
+    with open_cache(encoder.name) as cache:
         examples = [file for labels in collection.examples for file in labels]
-        embedded = embed_files([*examples, *collection.pool], encoder, cache, chosen)
+        embedded = embed_files([*examples, *collection.pool], encoder, cache)
         if failures := [f"{file} ({reason})" for file, reason in embedded.failures.items()]:
             log.warning("Could not read %s: %s.", counted(len(failures), "file"), some_of(failures))
         given = _given_labels(collection.examples, embedded)
@@ -84,18 +82,17 @@ def _given_labels(sources: list[Labels], embedded: Embedded) -> dict[int, str]:
 def _predict(collection: Collection, embedded: Embedded, given: dict[int, str]) -> Predictions:
     classes, y = sorted(set(given.values())), np.full(len(embedded.contents), -1)
     y[list(given)] = np.searchsorted(classes, list(given.values()))
-    model = LabelPropagation().fit(embedded.vectors, y)
-    chances = model.label_distributions_
-    best, second = torch.from_numpy(chances).topk(2).indices.T.numpy()
+    fitted = Transduction(embedded.vectors, y)
+    (confidences, _), (best, second) = (part.T.tolist() for part in fitted.chances.topk(2))
 
     def row(file: str) -> Prediction:
         if (place := embedded.places.get(file)) is None:
             return Prediction(file, "", 0.0, "", "unreadable")
         if place in given:
             return Prediction(file, given[place], 1.0, "", "labelled")
-        label, confidence = classes[best[place]], float(chances[place, best[place]])
-        return Prediction(file, label, confidence, classes[second[place]], "unlike" if model.unlike_[place] else "ok")
+        label, runner_up = classes[best[place]], classes[second[place]]
+        return Prediction(file, label, confidences[place], runner_up, "unlike" if fitted.unlike[place] else "ok")
 
     files = {embedded.places[file]: file for file in reversed(collection.pool) if file in embedded.places}
-    suggested = [files[place] for place in suggest(model, y == -1)]
+    suggested = [files[place] for place in suggest(fitted)]
     return Predictions(collection.folder, classes, list(map(row, collection.pool)), suggested)

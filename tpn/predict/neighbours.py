@@ -1,15 +1,13 @@
 """Each vector's nearest neighbours among many, by cosine. Vectors are of unit length."""
 
-from typing import Any
-
-import numpy as np
 import torch
+from joblib import Parallel, delayed, parallel_config
 from torch import Tensor
 
+from tpn.predict.index import search
+
 MOST_EXACT = 2 * 10**8  # pairs; about two seconds on a CPU
-QUERIES = 2**14  # at a time, in the index
 BLOCK = 2**22  # pairs at a time
-CELL, PROBES = 150, 8  # vectors in a cell of the index, and the cells searched for each
 
 
 def nearest(queries: Tensor, among: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -22,22 +20,9 @@ def nearest(queries: Tensor, among: Tensor, count: int) -> tuple[Tensor, Tensor]
 
 
 def _approximate(queries: Tensor, among: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """Search only the nearest few of many k-means cells."""
-    import faiss
-    from faiss.contrib.ivf_tools import add_preassigned
-
-    cells, dim = min(len(among) // CELL, 4 * int(len(among) ** 0.5)), among.shape[1]
-    index: Any = faiss.index_factory(dim, f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT)
-    index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 4, 40, PROBES
-    index.train(among.numpy())
-    likeness, probed = index.quantizer.search(queries.numpy(), PROBES)
-    homes = probed[:, 0] if queries is among else index.quantizer.assign(among.numpy(), 1)[:, 0]
-    add_preassigned(index, np.ascontiguousarray(among.numpy(), np.float32), np.ascontiguousarray(homes))
-    cosines, places = np.empty((len(queries), count), np.float32), np.empty((len(queries), count), np.int64)
-    # Queries of one cell go together, so that what they search is read from memory once.
-    for rows in np.array_split(probed[:, 0].argsort(kind="stable"), -(-len(queries) // QUERIES)):
-        cosines[rows], places[rows] = index.search_preassigned(
-            queries.numpy()[rows], count, probed[rows], likeness[rows]
-        )
-    # Where the cells held too few, the rest are as far away as can be.
-    return torch.from_numpy(np.where(places < 0, -1, cosines)).to(queries), torch.from_numpy(places.clip(min=0))
+    """In a process without torch: on macOS, faiss and torch each bring an OpenMP library, and the two crash."""
+    vectors = among.float().numpy()
+    job = delayed(search)(vectors if queries is among else queries.float().numpy(), vectors, count)
+    with parallel_config("loky", inner_max_num_threads=torch.get_num_threads()):
+        ((cosines, places),) = Parallel(2)([job])  # with one worker, joblib would stay in this process
+    return torch.from_numpy(cosines).to(queries), torch.from_numpy(places)

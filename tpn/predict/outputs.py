@@ -44,7 +44,10 @@ def write_outputs(predictions: Predictions, pictures: Pictures, table: Path) -> 
 def _table(rows: list[Prediction]) -> bytes:
     # All text is quoted, so that a spreadsheet that splits at semicolons cannot find a formula inside a name.
     writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
-    text.write(",".join(Prediction._fields) + "\r\n")
+    text.write(",".join([*Prediction._fields, "tpn_guess"]) + "\r\n")
     for path, label, confidence, runner_up, status in rows:
-        writer.writerow([as_text(path), as_text(label), round(confidence, 4), as_text(runner_up), status])
-    return text.getvalue().encode(errors="backslashreplace")
+        path, label, runner_up = map(as_text, (path, label, runner_up))
+        guess = "" if status == "labelled" else label  # a copy, by which the user's changes can be told
+        writer.writerow([path, label, round(confidence, 4), runner_up, status, guess])
+    # Excel garbles anything but ASCII unless a byte-order mark comes first.
+    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "backslashreplace")

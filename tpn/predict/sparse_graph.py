@@ -14,7 +14,7 @@ from tpn.propagate import conjugate_gradients
 
 SHARPNESS = 8.0  # 1/σ², in W = exp(−‖z_i − z_j‖² / 2σ²)
 STEPS, TOLERANCE = 100, 1e-2
-COLUMNS = 32  # solved together. The solver holds several copies of them.
+FEWEST_COLUMNS, NUMBERS = 32, 2**18  # solved together. The solver holds several copies of them.
 
 
 class SparseGraph(NamedTuple):
@@ -50,9 +50,11 @@ def nearest_weights(queries: Tensor, among: Tensor, count: int) -> tuple[Tensor,
 
 def smooth(graph: SparseGraph, z: Tensor, alpha: float) -> Tensor:
     """`(I − αS)⁻¹ Z`."""
-    smoothed = torch.empty_like(z)
-    for part, result in zip(z.split(COLUMNS, 1), smoothed.split(COLUMNS, 1), strict=True):
-        result[:] = conjugate_gradients(
-            lambda x: x.sub(graph.times(x), alpha=alpha), part.contiguous(), STEPS, TOLERANCE
-        )
+
+    def system(x: Tensor) -> Tensor:
+        return torch.sub(x, around := graph.times(x), alpha=alpha, out=around)
+
+    smoothed, columns = torch.empty_like(z), max(FEWEST_COLUMNS, NUMBERS // len(z))
+    for part, result in zip(z.split(columns, 1), smoothed.split(columns, 1), strict=True):
+        result[:] = conjugate_gradients(system, part.contiguous(), STEPS, TOLERANCE)
     return smoothed

@@ -3,21 +3,21 @@
 import numpy as np
 import torch
 
-from tpn.predict.estimator import LabelPropagation
+from tpn.predict.transduction import Transduction
 
 COUNT = 20
 MOST_CANDIDATES = 4000  # drawn at random, the doubtful more often
 SHARPNESS = 4.0
 
 
-def suggest(model: LabelPropagation, unlabelled: np.ndarray, count: int = COUNT) -> list[int]:
+def suggest(fitted: Transduction, count: int = COUNT) -> list[int]:
     """One by one, the sample with the most doubt around it that earlier choices have not settled."""
-    places = np.flatnonzero(unlabelled)
-    best, second = torch.from_numpy(model.label_distributions_).topk(2).values[places].T.numpy()
-    doubts = np.where(model.unlike_[places], 1, 1 - best + second)
+    places = np.flatnonzero(~fitted.known)
+    best, second = fitted.chances.topk(2).values[places].T.numpy()
+    doubts = np.where(fitted.unlike[places], 1, 1 - best + second)
     drawn = np.argsort(-doubts / np.random.default_rng(0).exponential(size=len(doubts)))[:MOST_CANDIDATES]
     places, doubt = places[drawn], torch.from_numpy(doubts[drawn]).float()
-    z = torch.from_numpy(model.embedding_[places]).float()
+    z = fitted.embedding[places].float()
     reach = (z @ z.T).clamp_(0, 1).pow_(SHARPNESS)
     chosen: list[int] = []
     for _ in range(min(count, len(places))):

@@ -1,14 +1,9 @@
 """The picture of a run's loss and accuracy."""
 
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-
-from episodes.files import replacing
+from tpn.runner.figures import panels
 from tpn.runner.log import Row, series
 
 
@@ -21,16 +16,3 @@ def draw_curves(rows: list[Row], path: Path) -> None:
         accuracy.set(xlabel="step", title="Accuracy, %")
         accuracy.legend(frameon=False)
     gc.collect()  # a figure is megabytes in reference cycles, and a long run draws one every minute
-
-
-@contextmanager
-def panels(path: Path, rows: int, columns: int) -> Iterator[list[Axes]]:
-    """Axes to draw on, row by row, which are then saved to `path`."""
-    figure = Figure(figsize=(5 * columns, 3.5 * rows), layout="constrained")
-    figure.subplots(rows, columns)
-    for axes in figure.axes:
-        axes.grid(alpha=0.3)
-        axes.spines[["top", "right"]].set_visible(False)
-    yield figure.axes
-    with replacing(path) as partial:
-        figure.savefig(partial, dpi=120)

@@ -15,7 +15,7 @@ from tpn.clusters import Clustering, nearness, unit, unit_nodes
 from tpn.fewshot.features import Features
 from tpn.fewshot.head import GraphHead
 from tpn.graph import affinity, keep_nearest, normalise
-from tpn.propagate import propagate
+from tpn.propagate import propagate_features
 
 CALIBRATION = 0.4  # the clustering's logits are far surer than they are right
 FAINTEST = 1e-12  # a node's edge to itself, so that one far from all others has a degree and a finite gradient
@@ -53,5 +53,5 @@ class GraphKMeans(GraphHead):
         sigma = nodes.sigma / (nodes.vectors.square().mean(-1) + 1e-12).sqrt()
         sigma = sigma if self.sigma is None else torch.full_like(sigma, self.sigma)
         weights = keep_nearest(affinity(z, sigma / z.shape[-1] ** 0.5), self.neighbours)
-        others = 1 - torch.eye(z.shape[-2], dtype=z.dtype, device=z.device)
-        return unit(propagate(normalise(weights * others + FAINTEST * (1 - others)), z, self.spread))
+        weights.diagonal(dim1=-2, dim2=-1).fill_(FAINTEST)
+        return unit(propagate_features(normalise(weights), z, self.spread))

@@ -21,15 +21,15 @@ class TPNHead(GraphHead):
         return self.trained_scores(support, members, queries)[..., members.shape[-2] :, :]
 
     def trained_scores(self, support: Features, members: Tensor, queries: Features) -> Tensor:
-        nodes = Features.join([support, queries])
-        graph = normalise(keep_nearest(affinity(nodes.vectors, nodes.sigma), self.neighbours))
-        return propagate(graph, F.pad(members, (0, 0, 0, queries.sigma.shape[-1])), self.spread)
+        seeds = F.pad(members, (0, 0, 0, queries.sigma.shape[-1]))
+        return propagate(self.graph(Features.join([support, queries])), seeds, self.spread)
+
+    def graph(self, nodes: Features) -> Tensor:
+        return normalise(keep_nearest(affinity(nodes.vectors, nodes.sigma), self.neighbours))
 
     def alone(self, support: Features, members: Tensor, unlabelled: Features, queries: Features) -> Tensor:
-        nodes, seeds = (
-            Features.join([support, unlabelled, queries]),
-            F.pad(members, (0, 0, 0, unlabelled.sigma.shape[-1])),
-        )
+        nodes = Features.join([support, unlabelled, queries])
+        seeds = F.pad(members, (0, 0, 0, unlabelled.sigma.shape[-1]))
         shared = seeds.shape[-2]
         weights = affinity(nodes.vectors, nodes.sigma)[..., :shared, :]
         return propagate_alone(weights[..., :shared], weights[..., shared:], seeds, self.neighbours, self.spread)

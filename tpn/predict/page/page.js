@@ -59,7 +59,7 @@ function undo() {
 function save() {
   const cell = (text) => `"${(FORMULA.test(text) ? `'${text}` : text).replaceAll('"', '""')}"`;
   const lines = corrected().map((row) => `${cell(data.folder + row.file)},${cell(labelOf(row))}\n`);
-  const href = URL.createObjectURL(new Blob(["path,label\n", ...lines], { type: "text/csv" }));
+  const href = URL.createObjectURL(new Blob(["\ufeffpath,label\n", ...lines], { type: "text/csv" }));
   // A browser would keep an older file of the same name, and give this one another.
   const download = `corrections-${new Date().toLocaleString("sv").replace(/[-:]/g, "").replace(" ", "-")}.csv`;
   make("a", { href, download }).click();
