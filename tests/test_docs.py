@@ -1,44 +1,109 @@
-"""The manual's examples. Blocks marked `python` are run; those marked `py` need files or packages from elsewhere."""
+"""The manual's examples, page by page and in order, on small data and with short runs."""
 
+import importlib.util
+import json
 import re
+import shlex
 from pathlib import Path
+from types import ModuleType
 
+import numpy as np
 import pytest
 
-from tests.helpers import printed
-from tpn.cli import evaluate, flat
+from episodes import layouts
+from episodes.catalog import open_store
+from tests.helpers import pattern_images, printed, save_arrays, save_image
+from tpn.cli import data, evaluate, flat, predict, train
 
-DOCS = Path(__file__).parents[1] / "docs"
-
-
-def example(page, place=-1):
-    return re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)[place]
-
-
-def test_few_shot_from_python(capsys):
-    exec(example("fewshot.md"), {})
-    assert 50 < float(capsys.readouterr().out) <= 100
-
-
-def test_a_data_set_becomes_a_store():
-    exec(example("learn2learn.md"), names := {})
-    assert names["store"].images.shape == (40, 32, 32, 3)
+ROOT = Path(__file__).parents[1]
+PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
+COMMAND = re.compile(r"^(tpn-\w+|python -m tpn\.flat) (?!.*--ilsvrc)(.*)", re.MULTILINE)
+SHORT = {
+    "tpn-train": (train, "--steps 2 --validation_episodes 2"),
+    "tpn-eval": (evaluate, "--episodes 2"),
+    "python -m tpn.flat": (flat, "--steps 1 --labelled_batch 2 --unlabelled_batch 2"),
+    "tpn-predict": (predict, ""),
+    "tpn-data": (data, ""),
+}
 
 
-@pytest.mark.parametrize("weight", [0, 3])
-def test_a_method_in_one_file_of_the_users(capsys, weight):
-    Path("pi_model.py").write_text(example("flat.md"), "utf-8")
-    result, _ = printed(flat, capsys, "--method", "pi_model.py", "--options.weight", weight, "--steps", 30)
-    assert f"weight: {weight}" in Path(result["run"], "config.yaml").read_text("utf-8")
-    assert result["error"] < 70
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
-def test_a_head_in_one_file_of_the_users(run, capsys):
-    Path("neighbour.py").write_text(example("fewshot.md", 0), "utf-8")
+@pytest.fixture(scope="module")
+def named_data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("named")
+    ten = save_arrays(folder / "ten.npz", 10, each=30, size=16)
+    return {"mnist": ten, "cifar10": ten, "miniimagenet": save_arrays(folder / "many.npz", 15, each=20), "4000": "40"}
+
+
+@pytest.fixture
+def folders(run, monkeypatch):
+    """What the pages name. A small model stands in for the pretrained one."""
+    for seed, (name, classes, each) in enumerate([("animals", 12, 25), ("plants", 5, 16), ("examples", 3, 2)]):
+        for place, (image, label) in enumerate(zip(*pattern_images(classes, each, seed=seed), strict=True)):
+            save_image(Path(name, f"{name} {label}", f"{place}.png"), image)
+    for place, image in enumerate(pattern_images(3, 5, seed=2)[0]):
+        save_image(Path("photos", f"{place}.png"), image)
+    Path("corrections-20270101-093000.csv").write_text("path,label\n7.png,new\n", "utf-8")
+    from tpn.predict import encoders
+
+    monkeypatch.setattr(encoders, "_pretrained", lambda *_: encoders._trained(run / "model.safetensors", "cpu"))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if COMMAND.search("".join(blocks(page, "sh")))])
+def test_commands(page, folders, named_data, capsys):
+    for name, code in zip(("neighbour.py", "pi_model.py"), blocks("docs/extend.md", "python"), strict=False):
+        Path(name).write_text(code, "utf-8")
+    for name, line in COMMAND.findall("".join(blocks(page, "sh"))):
+        command, short = SHORT[name]
+        words = [named_data.get(word, word) for word in shlex.split(line, comments=True)]
+        figures, _ = printed(command, capsys, *words, *short.split())
+        assert figures and figures.get("finished", True)
+
+
+def test_python(folders):
+    results = []
+    for code in blocks("docs/python.md", "python"):
+        if "learn2learn" not in code or importlib.util.find_spec("learn2learn"):
+            exec(code, names := {"print": lambda *_: None})
+            results.append(names)
+    labelling, estimator, _, classifier, export, store, *_ = results
+    assert [row.label for row in labelling["done"].rows].count("examples 0") == 5
+    assert (estimator["model"].transduction_ == estimator["truth"][:1500]).mean() > 0.85
+    assert classifier["result"].error < 70
+    assert export["scores"].shape == (12, 5)
+    assert store["store"].images.shape == (40, 32, 32, 3)
+
+
+def test_the_head_works(run, capsys):
+    Path("neighbour.py").write_text(blocks("docs/extend.md", "python")[0], "utf-8")
     result, _ = printed(evaluate, capsys, "--run", run, "--head", "neighbour.py:temperature=30", "--episodes", 20)
     assert result["accuracy"] > 90 and result["scores"][0]["kind"] == "inductive"
 
 
-def test_the_estimator(capsys):
-    exec(example("predict.md"), {})
-    assert min(map(float, capsys.readouterr().out.split())) > 0.85
+def test_the_method_works(capsys):
+    Path("pi_model.py").write_text(blocks("docs/extend.md", "python")[1], "utf-8")
+    result, _ = printed(flat, capsys, "--method", "pi_model.py", "--options.weight", 3, "--steps", 30)
+    assert "weight: 3" in Path(result["run"], "config.yaml").read_text("utf-8") and result["error"] < 70
+
+
+def test_the_source_works(monkeypatch):
+    exec(blocks("docs/extend.md", "python")[2], vars(reader := ModuleType("manifest")))
+    monkeypatch.setattr(layouts, "OWN_FILES", (*layouts.OWN_FILES, reader))
+    images, labels = pattern_images(2, 3)
+    manifest = {save_image(Path(f"{row}.png"), image): "ab"[labels[row]] for row, image in enumerate(images)}
+    Path("set.json").write_text(json.dumps(manifest), "utf-8")
+    store = open_store("set.json")
+    assert np.array_equal(store.images, images) and np.array_equal(store.labels, labels)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", (ROOT / page).read_text("utf-8")):
+        path = (ROOT / page).parent / (target or Path(page).name)
+        assert path.is_file()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
