@@ -1,6 +1,6 @@
 """What a network's time is measured against: PyTorch's own operators, and the machine's fastest arithmetic."""
 
-from functools import cache
+from functools import cache, partial
 from unittest.mock import patch
 
 import torch
@@ -44,9 +44,10 @@ def operations(job):
 
 @cache
 def peak():
-    """Operations a second in a large matrix product."""
-    matrix = torch.rand(1536, 1536)
-    return 2 * len(matrix) ** 3 / min(seconds(lambda: matrix @ matrix) for _ in range(10))
+    """Operations a second in a large convolution, which is faster than any matrix product here."""
+    maps, weight = torch.rand(16, 32, 32, 256).permute(0, 3, 1, 2), torch.rand(256, 256, 3, 3)
+    job = partial(torch.conv2d, maps, weight)
+    return operations(job) / min(seconds(job) for _ in range(10))
 
 
 def measure(job, rounds=3):

@@ -12,11 +12,13 @@ from tqdm import tqdm
 
 from episodes.decode import Item, Shape, decode_all, own_pixel_limit
 from episodes.errors import InputError, some_of
+from episodes.files import flush_to_disk
 from episodes.source import Source
 from episodes.store import ABOUT_FILE, FORMAT, IMAGES_FILE, INDEX_FILE, NAMES_FILE, UNLABELLED
 
 PROCESSES_FROM = 4000  # images; for fewer, starting processes costs more than Python's lock does
 CHUNK = 512  # images in one job, at most
+FLUSH_EVERY = 12  # jobs
 
 
 def build_store(source: Source, name: str, size: int, channels: int, folder: Path) -> None:
@@ -33,8 +35,7 @@ def build_store(source: Source, name: str, size: int, channels: int, folder: Pat
         with own_pixel_limit():  # around the threads' own, so that they cannot put it back under each other
             _write(source, name, size, channels, draft)
         for path in draft.iterdir():
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
+            flush_to_disk(path)
         draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
@@ -50,6 +51,8 @@ def _write(source: Source, name: str, size: int, channels: int, folder: Path) ->
             hashes.append(part)
             done += len(part)
             bar.update(len(part))
+            if len(hashes) % FLUSH_EVERY == 0:  # while the workers decode, not all at the end
+                flush_to_disk(folder / IMAGES_FILE)
     if done != count:
         raise ValueError(f"it has {count} labels but {done} images")
     files = source.images if isinstance(source.images, list) else None

@@ -52,14 +52,18 @@ def locked(folder: Path, doing: str) -> Iterator[None]:
         lock.release()
 
 
+def flush_to_disk(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to. It takes the place of `path` whole, or not at all."""
     partial = path.with_name(f".{os.getpid()}.{path.name}")
     try:
         yield partial
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
+        flush_to_disk(partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

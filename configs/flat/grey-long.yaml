@@ -13,6 +13,7 @@ optimiser: {name: muon, lr: 0.005, weight_decay: 0.05, warmup: 0.03}
 cases:
   - {for_methods: [dcc], options: {beta: 0, diversity: 3}}
   - {for_methods: [freematch], options: {momentum: 0.99}}
-  - {for_methods: [wct, deep_cotraining], steps: 2200}
+  - {for_methods: [deep_cotraining], steps: 2200}
   - for_methods: [wct]
+    steps: 4400  # with half as many, a wrong cluster can settle before the labels have told
     options: {agreement: 1, pseudo: 2, weak_guesses: true, attack_every: 8, two_sided: false, penalty: 1, diversity: 3}

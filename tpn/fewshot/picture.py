@@ -20,8 +20,8 @@ from tpn.propagate import propagate
 from tpn.runner.figures import panels
 
 PLACES = 2.6  # on the page, for each image
-SIDE = 0.66  # of an image, against the distance between places
-NO_LABEL = (0.82, 0.82, 0.82, 1.0)
+SIDE = 0.58  # of an image, against the distance between places
+NO_LABEL = (0.68, 0.68, 0.68, 1.0)
 
 
 @torch.no_grad()
@@ -40,7 +40,7 @@ def draw_episode(head: TPNHead, nodes: Features, images: np.ndarray, episode: Ep
         _layout(nodes.vectors.cpu().numpy()),
         matplotlib.colormaps["tab10" if truth.max() < 10 else "tab20"],
     )
-    with panels(path, rows=1, columns=3, height=5.2) as figure:
+    with panels(path, rows=1, columns=3, height=5.5) as figure:
         for axes, (title, labels) in zip(figure, stages.items(), strict=True):
             colours = np.where(labels[:, None] < 0, NO_LABEL, palette(labels))
             _draw_edges(axes, graph.numpy(), places, colours)
@@ -50,8 +50,8 @@ def draw_episode(head: TPNHead, nodes: Features, images: np.ndarray, episode: Ep
                 *(places[(labels >= 0) & (labels != truth)] + SIDE / 2).T, "X", color="black", mec="w", ms=9, zorder=4
             )
             limits = places.min() - 0.7, places.max() + 0.7
-            axes.set(title=title, xlim=limits, ylim=limits, aspect="equal")
-            axes.set_axis_off()
+            axes.set(title=title, xlim=limits, ylim=limits, aspect="equal", xticks=[], yticks=[], facecolor="#f3f4f6")
+            axes.spines[:].set_visible(False)
 
 
 def _labels(scores: torch.Tensor, given: np.ndarray) -> np.ndarray:
@@ -74,11 +74,11 @@ def _draw_edges(axes: Axes, graph: np.ndarray, places: np.ndarray, colours: np.n
     shared = np.where((colours[first] == colours[second]).all(1, keepdims=True), colours[first], NO_LABEL)
     widths = 0.3 + 1.7 * graph[first, second] / graph[first, second].max(initial=1e-30)
     lines = list(np.stack([places[first], places[second]], 1))
-    axes.add_collection(LineCollection(lines, colors=shared, linewidths=widths, alpha=0.55, zorder=1))
+    axes.add_collection(LineCollection(lines, colors=shared, linewidths=widths, alpha=0.7, zorder=1))
 
 
 def _draw_node(axes: Axes, image: np.ndarray, place: np.ndarray, colour: np.ndarray, side: float) -> None:
     x, y = place - side / 2
     pixels = 255 - image[..., 0] if image.shape[2] == 1 and image.mean() < 128 else image.squeeze()  # dark on light
     axes.imshow(pixels, "gray", vmin=0, vmax=255, extent=(x, x + side, y, y + side), zorder=2)
-    axes.add_patch(Rectangle((x, y), side, side, fill=False, edgecolor=colour, linewidth=4 * side**2 + 0.4, zorder=3))
+    axes.add_patch(Rectangle((x, y), side, side, fill=False, edgecolor=colour, linewidth=5 * side**2, zorder=3))
