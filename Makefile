@@ -1,6 +1,7 @@
-PYTHON ?= python3
+ON_WINDOWS := $(filter Windows_NT,$(OS))
+PYTHON ?= $(if $(ON_WINDOWS),python,python3)
 VENV ?= .venv
-BIN := $(VENV)/bin
+BIN := $(VENV)/$(if $(ON_WINDOWS),Scripts,bin)
 
 .PHONY: demo test lint install learn2learn
 
@@ -8,8 +9,9 @@ demo: install
 	$(BIN)/tpn-train --way 5 --shot 5
 	$(BIN)/tpn-eval --episodes 600
 
+test: export OMP_NUM_THREADS = 1
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

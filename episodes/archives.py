@@ -3,7 +3,7 @@
 import shutil
 import tarfile
 import zipfile
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from episodes.errors import InputError
 from episodes.source import is_litter
@@ -41,6 +41,11 @@ def _open_zip(file: str) -> zipfile.ZipFile:
 
 
 def _check(file: str, sizes: dict[str, int], folder: Path) -> None:
+    if folder.with_name(folder.name.upper()).exists():  # the disk ignores case, as on Windows and macOS
+        folded: dict[str, str] = {}
+        for part in {*sizes, *(str(PurePosixPath(name).parent) for name in sizes)}:
+            if (other := folded.setdefault(part.casefold(), part)) != part:
+                raise InputError(f"{file} holds {part} and {other}, which this disk cannot tell apart; rename one.")
     for name in sizes:
         if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
             raise InputError(f"{file} would write {name}, outside its folder; get it from a source that you trust.")

@@ -56,7 +56,7 @@ class Card:
 def all_cards() -> dict[str, Card]:
     cards = {}
     for path in sorted(shipped_folder(Path(__file__).parent, "data_prep").glob("*.yaml")):
-        facts = yaml.load(path.read_bytes(), yaml.CSafeLoader)
+        facts = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         files = {key: [Download(**entry) for entry in facts.get(key, [])] for key in ("downloads", "ilsvrc_lists")}
         cards[path.stem] = Card(path.stem, **facts | files)
     return cards

@@ -96,7 +96,8 @@ def _cached(data: str, state: str, read: Read, size: int | None, channels: int |
                 own_size, own_channels = source.default_shape
             size, channels = size or max(own_size, smallest), channels or own_channels
             folder = home / f"{state}-{size}x{channels}"
-            if not folder.exists():
+            if not (folder / ABOUT_FILE).exists():
+                shutil.rmtree(folder, ignore_errors=True)  # Windows keeps the part of a removed store that was in use
                 build_store(source or read(scratch), name, size, channels, folder)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

@@ -54,12 +54,8 @@ class EpisodeShape:
         """Of a class with so many `images`, how many can be in the support or the queries."""
         return max(1, round(self.labelled * images)) if self.labelled < 1 else images - self.unlabelled
 
-    def room(self, images: int) -> int:
-        """The most queries that such a class can give."""
-        return self.labelled_count(images) - self.shot
-
     def fits(self, images: int) -> bool:
-        return self.room(images) >= self.query and images - self.labelled_count(images) >= self.unlabelled
+        return self.shot + self.query <= self.labelled_count(images) <= images - self.unlabelled
 
 
 @dataclass

@@ -40,12 +40,12 @@ class StoreDataset(Dataset[tuple[torch.Tensor, int]]):
         return dict(indices)
 
 
-def save_store(data: Any, folder: str | Path, size: int | None = None, shared_labels: bool = True) -> Store:
+def save_store(data: Any, folder: str | Path, size: int | None = None, shared_labels: bool | None = None) -> Store:
     """Make `folder` a store, which `--data` then takes, from a data set of (image, label) or a dict of them by split.
 
     An image is a Pillow image, an array `[height, width, channels]` or a tensor `[channels, height, width]`; floats run
-    to 1 or to 255. Labels are named by the data set's `classes`, if it has them. Otherwise, say `shared_labels=False`
-    if each split numbers classes of its own from 0, as learn2learn's do. Each item is read twice.
+    to 1 or to 255. Labels are named by the data set's `classes`, if it has them. Otherwise `shared_labels` must say
+    whether a number is the same class in every split; in learn2learn's it is not. Each item is read twice.
     """
     folder = Path(folder).expanduser()
     if folder.exists():
@@ -59,6 +59,8 @@ def save_store(data: Any, folder: str | Path, size: int | None = None, shared_la
         for index in range(len(part)):
             item, label = part[index][:2]
             image, named = _image(item), named and (classes is not None or isinstance(label, str))
+            if not named and len(parts) > 1 and shared_labels is None:
+                raise InputError("Label 0 may be another class in each split; give shared_labels=True or False.")
             names.append(_class_name(label, classes, "" if shared_labels else split))
             if isinstance(image, Image.Image):
                 sides.append(min(image.size))

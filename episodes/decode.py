@@ -18,6 +18,7 @@ Shape = tuple[int, int]
 """Size and channels."""
 
 LARGEST_IMAGE = 500_000_000  # pixels
+WHITES, OVERSHOOT = (1, 2**8 - 1, 2**12 - 1, 2**16 - 1), 0.05  # resampling leaves a little
 SMALL_FILE = 2**16  # bytes
 UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, struct.error, Image.DecompressionBombError)
 GREY_MODES = {"1", "L", "LA", "I", "I;16", "I;16B", "I;16L", "F"}
@@ -156,12 +157,19 @@ def _formats() -> list[str]:
 
 
 def _opaque(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):  # 16 bits, which `convert` would clip to white
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) / 257).round().astype(np.uint8))
-    elif image.mode == "F":
-        values = np.nan_to_num(np.asarray(image))
-        image = Image.fromarray(values * 255 if values.max() <= 1 else values)
+    if image.mode[0] in "IF":  # more than 8 bits, which `convert` would clip to white
+        image = Image.fromarray(_to_bytes(np.nan_to_num(np.asarray(image))))
     return _on_plain_ground(image.convert("RGBA")) if image.has_transparency_data else image
+
+
+def _to_bytes(values: np.ndarray) -> np.ndarray:
+    """From the least range that holds them: instruments keep 8 or 12 bits in files of 16 or 32."""
+    whites = WHITES[values.dtype.kind != "f" :]
+    white = next((white for white in whites if values.max() <= (1 + OVERSHOOT) * white), 0)
+    if not white or values.min() < -OVERSHOOT * white:
+        raise ValueError(f"its values run from {values.min():g} to {values.max():g}, not within 0 to {WHITES[-1]}")
+    pixels: np.ndarray = (values * (255 / white)).round().clip(0, 255).astype(np.uint8)
+    return pixels
 
 
 def _on_plain_ground(image: Image.Image) -> Image.Image:

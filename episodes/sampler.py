@@ -44,7 +44,9 @@ class EpisodeSampler:
         self.sizes = np.array([len(rows) for rows in self.classes])
         self.starts = self.sizes.cumsum() - self.sizes
         self.known = np.array([shape.labelled_count(size) for size in self.sizes.tolist()])
-        room, queries = self.known - shape.shot, shape.way * shape.query
+        self.room = room = self.known - shape.shot
+        """The most queries that each class can give."""
+        queries = shape.way * shape.query
         if shape.imbalance is not None and room.min() < queries:
             log.info("Some classes of %s can give only %d queries, which limits the imbalance.", pool.title, room.min())
         classes = shape.way + shape.distractors
@@ -64,7 +66,7 @@ class EpisodeSampler:
         draws = uniforms(self.seed, "episode", numbers, int(self.ends[-1]))
         for_classes, for_queries, for_unlabelled, for_images = np.split(draws, self.ends[:-1], 1)
         classes = distinct(for_classes, len(self.classes))
-        counts = self._query_counts(self.known[classes[:, :way]] - shot, numbers)
+        counts = self._query_counts(self.room[classes[:, :way]], numbers)
         for_images = for_images.reshape(*classes.shape, -1)[..., : self.shape.unlabelled + shot + counts.max()]
         unlabelled, labelled = (self.starts[classes, None] + places for places in self._places(for_images, classes))
         asked = np.arange(counts.max()) < counts[..., None]

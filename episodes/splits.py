@@ -7,6 +7,7 @@ import numpy as np
 
 from episodes.cards import Card, card_for, cards_for
 from episodes.config import EpisodeShape
+from episodes.errors import counted
 from episodes.seeding import generator
 from episodes.store import NO_SPLIT, SPLITS, UNLABELLED, Store
 
@@ -44,8 +45,7 @@ def split_by_class(store: Store) -> dict[str, Pool]:
     """The pools `train`, `val` and `test`: the data's own, else the published ones, else drawn from a fixed seed."""
     classes = all_classes(store).classes
     own, card = _own_split(store), _card_with_split(store)
-    # Some copies of a benchmark have val and test the other way round.
-    if card and (not own or set(own["train"]) == set(card.classes["train"])):
+    if card and (not own or _is_published(own, card)):
         log.info("%sUsing the published class split of %s.", "" if own else _pooling_note(store), card.title)
         own = card.classes
     names = own or _drawn_split(store, list(classes))
@@ -87,17 +87,33 @@ def with_benchmark_turns(store: Store, pools: dict[str, Pool]) -> tuple[Store, d
     }
 
 
+def without_copies(store: Store, pool: Pool) -> Pool:
+    """Or a query could be a copy of a support image. A public benchmark is left as others score it."""
+    if card_for(store):
+        return pool
+    firsts = {name: rows[np.unique(store.keys[rows], return_index=True)[1]] for name, rows in pool.classes.items()}
+    if copies := len(pool.rows) - sum(map(len, firsts.values())):
+        log.info("Left out %s within a class.", counted(copies, "copy of an image", "copies of images"))
+    return Pool(pool.title, firsts)
+
+
 def has_class_split(store: Store) -> bool:
     return bool(_own_split(store) or _card_with_split(store))
 
 
 def _own_split(store: Store) -> dict[str, list[str]] | None:
     labelled = store.labels != UNLABELLED
-    pairs = np.unique(store.labels[labelled] * 4 + store.splits[labelled] - NO_SPLIT)
-    labels, splits = pairs // 4, np.maximum(pairs % 4 + NO_SPLIT, 0)  # an image with no split is for training
+    splits = np.where(store.splits == NO_SPLIT, 0, store.splits)[labelled]  # an image with no split is for training
+    labels, splits = np.divmod(np.unique(store.labels[labelled] * len(SPLITS) + splits), len(SPLITS))
     if len(set(splits)) < 2 or len(set(labels)) < len(labels):
         return None
     return {name: [store.class_names[label] for label in labels[splits == code]] for code, name in enumerate(SPLITS)}
+
+
+def _is_published(own: dict[str, list[str]], card: Card) -> bool:
+    """Some copies of a benchmark have val and test the other way round, or as one."""
+    train, val, test = (set(card.classes[split]) for split in SPLITS)
+    return set(own["train"]) == train and set(own["val"]) in (val, test, val | test, set())
 
 
 def _card_with_split(store: Store) -> Card | None:

@@ -38,6 +38,11 @@ def marginal_entropy(logits: Tensor) -> Tensor:
     return entropy(marginal(logits))
 
 
+def early_diversity(logits: Tensor, progress: float) -> Tensor:
+    """`H(mean p)`, fading out by the middle of a run, after which the classes may be as unequal as they are."""
+    return max(0, 1 - 2 * progress) * marginal_entropy(logits)
+
+
 def tsallis_entropy(logits: Tensor, m: float) -> Tensor:
     """`(1 − Σ p^m) / (m − 1)`, which is `H(p)` at `m = 1`."""
     return entropy(logits) if m == 1 else (1 - (m * logits.log_softmax(-1)).exp().sum(-1)) / (m - 1)

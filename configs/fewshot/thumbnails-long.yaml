@@ -3,7 +3,7 @@ steps: 4000
 size: 56
 validate_every: 2000
 validation_episodes: 2000
-model: {pooling: covariance, head: graph_kmeans, neighbours: 10, alpha: 0.2, learn_alpha: true, bounded_sigma: true}
+model: {pooling: covariance, head: graph_kmeans, neighbours: 10, alpha: 0.2, learn_alpha: true}
 phases:
   - task: classifier
     share: 0.95

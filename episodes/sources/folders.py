@@ -30,8 +30,7 @@ def read(path: Path, files: list[str]) -> Source:
     while _is_wrapped(places):
         places = [place[1:] for place in places]
     by_split = _has_split_folders(places)
-    if not by_split:
-        _check_nesting(path, places)
+    (_check_splits if by_split else _check_nesting)(path, places)
     meaning = {folder: _class_and_split(place, by_split) for folder, place in zip(distinct, places, strict=True)}
     found = {file: meaning[folder] for file, folder in zip(files, folders, strict=True)}
     if outside := [file for file, where in found.items() if not where]:
@@ -40,8 +39,19 @@ def read(path: Path, files: list[str]) -> Source:
     return from_files([file for file, where in found.items() if where], names, np.array(splits))
 
 
+def _check_splits(path: Path, places: list[list[str]]) -> None:
+    """Another folder with the same classes in it is a split by another name, and must not be left out."""
+    pairs = [place[:2] for place in places if len(place) > 1 and place[0].lower() not in NO_CLASS]
+    classes = {name for top, name in pairs if split_code(top) != NO_SPLIT}
+    if odd := sorted({top for top, name in pairs if split_code(top) == NO_SPLIT and name in classes}):
+        raise InputError(f"In {path}, {some_of(odd)} looks like a split; call it train, val or test, or move it out.")
+
+
 def _check_nesting(path: Path, places: list[list[str]]) -> None:
     """Folders of folders are classes, unless they look like splits by another name."""
+    tops = sorted({place[0] for place in places if place})
+    if len(tops) > 1 and NO_SPLIT not in map(split_code, tops):
+        raise InputError(f"In {path}, {some_of(tops)} look like splits; give each class a folder in them.")
     nested = sorted(
         {place[0] for place in places if len(place) > 1} - {place[0] for place in places if len(place) == 1}
     )

@@ -10,13 +10,15 @@ import numpy as np
 
 from episodes.cards import all_cards
 from episodes.errors import InputError
-from episodes.source import SIZE_SAMPLE, Source, is_litter, number_classes, split_code, usual_shape
+from episodes.source import SIZE_SAMPLE, Source, image_files, is_litter, number_classes, split_code, usual_shape
 
 LAYOUT = "*.parquet with image and label"
 
 
 def files(path: Path) -> list[str]:
-    return [str(file) for file in sorted(path.glob("*.parquet")) if not is_litter(file.name)]
+    """None beside loose images or class folders, where a parquet file is a table of something else."""
+    found = [str(file) for file in sorted(path.glob("*.parquet")) if not is_litter(file.name)]
+    return found if found and not any(image_files(path)) else []
 
 
 def read(path: Path, files: list[str]) -> Source:

@@ -1,5 +1,6 @@
 """A label table: a `.csv` or `.tsv` file with a column of image files, one of labels, and optionally one of splits."""
 
+import logging
 import os
 from collections import Counter
 from pathlib import Path
@@ -7,9 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from episodes.errors import InputError, some_of
+from episodes.finder import FileFinder
 from episodes.source import Source, from_files, image_files, is_litter, split_code
 from episodes.store import NO_SPLIT
-from episodes.tables import FileFinder, Row, is_label_table, read_table
+from episodes.tables import Row, is_label_table, read_table
+
+log = logging.getLogger(__name__)
 
 LAYOUT = "a CSV table of files and labels"
 SUFFIXES = (".csv", ".tsv")
@@ -40,7 +44,9 @@ def located(table: Path) -> dict[str, Row]:
 
 def from_rows(rows: dict[str, Row]) -> Source:
     splits = np.array([split_code(row.split) for row in rows.values()])
-    source = from_files(list(rows), [row.label for row in rows.values()], splits)
+    if guesses := sum(row.is_guess for row in rows.values()):
+        log.info("Taking %d predicted labels as unknown. To accept them, delete the column tpn_guess.", guesses)
+    source = from_files(list(rows), ["" if row.is_guess else row.label for row in rows.values()], splits)
     check_case(source.class_names)
     return source
 

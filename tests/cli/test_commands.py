@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import subprocess
@@ -5,11 +6,12 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
 
-from tests.helpers import assert_same_weights, printed, refusal
+from tests.helpers import assert_same_weights, pattern_images, printed, refusal
 from tpn.cli import evaluate, train
 
 
@@ -70,6 +72,34 @@ def test_an_earlier_run_is_never_overwritten(run, capsys):
     assert "--resume" in refusal(train, capsys, "--out", "run")
     assert "seed 0, not 1" in refusal(train, capsys, "--out", "run", "--resume", "--seed", 1)
     assert all(path.read_bytes() == Path("run", path.name).read_bytes() for path in run.glob("[!.]*"))
+    for checkpoint in Path("run").glob("*.pt"):
+        checkpoint.unlink()
+    assert "no checkpoint" in refusal(train, capsys, "--out", "run", "--resume")
+    assert all(path.read_bytes() == (run / path.name).read_bytes() for path in Path("run").glob("[!.]*"))
+
+
+def test_a_run_resumes_on_data_that_has_moved(run, patterns, capsys):
+    shutil.copytree(run, "run"), shutil.copy(patterns, "moved.npz")
+    assert printed(train, capsys, "--out", "run", "--resume", "--data", "moved.npz")[0]["finished"]
+
+
+def test_an_episode_is_drawn(run, capsys):
+    printed(evaluate, capsys, "--run", run, "--episodes", 2, "--draw", "new/episode.svg")
+    assert "To the end: 12 of 12 right" in Path("new/episode.svg").read_text("utf-8")
+    assert "a new file" in refusal(evaluate, capsys, "--run", run, "--draw", "new/episode.svg")
+
+
+def test_other_data_is_scored_without_copies_and_never_tuned_on(run, capsys):
+    images, labels = pattern_images(3, each=6, seed=5)
+    np.savez("twice.npz", images=np.r_[images, images], labels=np.r_[labels, labels])
+    assert "18 copies" in printed(evaluate, capsys, "--run", run, "--data", "twice.npz", "--episodes", 2)[1]
+    assert "no validation" in refusal(evaluate, capsys, "--run", run, "--data", "twice.npz", "--split", "val")
+
+
+def test_output_survives_the_encoding_of_a_pipe_on_windows():
+    command = [sys.executable, "-m", "tpn.flat", "--help"]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
+    assert b"Label smoothing" in done.stdout
 
 
 @pytest.mark.parametrize(

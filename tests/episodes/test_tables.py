@@ -57,7 +57,7 @@ def test_a_table_as_people_save_it(variant):
         (CLEAN.encode("cp1252"), "save it as CSV UTF-8"),
         (CLEAN + "images/a.png,other\n", "Lines 2 and 6 .* disagree"),
         (CLEAN.replace("NA", "cat, tabby"), "Line 4 .* more cells"),
-        (CLEAN.replace("NA", '"NA'), "line break"),
+        (CLEAN.replace("NA", '"NA'), "never closed"),
         (CLEAN + ",cat\n", "Line 6 .* no file"),
         (CLEAN.replace("label", "label,class"), "both label and class"),
         (CLEAN.replace("filename,label", "this,that"), "filename,label"),

@@ -71,7 +71,9 @@ def test_it_learns_and_the_error_is_that_of_the_saved_model(capsys):
     model, names = load_classifier(result["run"])
     data = make_plan(str(Path(result["run"], "config.yaml")), {}).data
     predictions = model(torch.from_numpy(data.store.images[data.test]).permute(0, 3, 1, 2) / 255).argmax(1)
-    assert result["error"] == pytest.approx(100 - 100 * accuracy_score(data.store.labels[data.test], predictions))
+    assert result["error"] == pytest.approx(
+        100 - 100 * accuracy_score(data.store.labels[data.test], predictions.numpy())
+    )
     assert result["error"] < 20 and names == list("0123456789")
     assert printed(flat, capsys, "--out", result["run"], "--resume")[0]["error"] == result["error"]
 

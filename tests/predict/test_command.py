@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from episodes.catalog import open_store
 from episodes.tables import read_table
 from tests.helpers import pattern_images, printed, refusal, save_arrays, save_image
 from tpn.cli import flat, predict
@@ -95,7 +96,9 @@ def test_only_the_changed_rows_of_a_table_of_predictions_correct_the_examples(fl
     with open("edited.csv", "w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=";").writerows([rows[0], *(row.values() for row in rows)])
     assert gather(["known", "edited.csv"], "pool").examples[1] == {rows[0]["path"]: "new"}
-    assert gather(["edited.csv"], "pool").examples == [truth | {rows[0]["path"]: "new"}]
+    alone, _ = printed(predict, capsys, "--run", run, "--labelled", "edited.csv", "--unlabelled", "pool")
+    assert alone["statuses"]["labelled"] == 1 and labels() == truth | {rows[0]["path"]: "new"}
+    assert (open_store("edited.csv").labels >= 0).sum() == 1
 
 
 def test_the_model_is_loaded_only_for_a_new_image_and_its_versions_never_mix(flags, capsys, monkeypatch, tmp_path):

@@ -61,9 +61,10 @@ def test_a_lopsided_pool_helps_and_confidence_ranks_the_mistakes(seed):
     assert confidence[correct].mean() > confidence[~correct].mean() + 0.05
 
 
-def test_examples_that_do_not_agree_lower_the_confidence():
-    x, truth, _ = clusters(200, 200, noise=30)
-    y = np.where(np.arange(400) % 200 < 8, truth, -1)
+@pytest.mark.parametrize("shots", [1, 8])
+def test_features_that_tell_nothing_lower_the_confidence(shots):
+    x, truth, _ = clusters(200, 200, noise=30, dim=200 if shots == 1 else 32)
+    y = np.where(np.arange(400) % 200 < shots, truth, -1)
     assert LabelPropagation().fit(x, y).label_distributions_.max(1)[y < 0].mean() < 0.75
 
 
@@ -109,3 +110,9 @@ def test_new_samples_are_labelled_like_the_fitted_ones_and_names_may_be_text():
 def test_no_labels_at_all_are_refused():
     with pytest.raises(ValueError, match="label at least one"):
         LabelPropagation().fit(np.eye(3), [-1] * 3)
+
+
+def test_a_class_may_be_called_none():
+    x, truth, y = clusters(20, 20, noise=0.2)
+    names = np.array(["None", "Some", None], object)
+    assert (LabelPropagation().fit(x, names[y]).transduction_ == names[truth]).all()

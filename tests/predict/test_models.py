@@ -6,12 +6,12 @@ import torch
 
 from episodes.errors import InputError
 from tests.helpers import error
+from tpn.fewshot.export import export
 from tpn.fewshot.plan import make_plan
 from tpn.fewshot.train import train
 from tpn.fewshot.trained import Trained
 from tpn.nets.pretrained import Pretrained
 from tpn.predict.config import DEFAULT_ENCODER
-from tpn.predict.export import export
 
 
 @pytest.mark.parametrize(("name", "options"), [(DEFAULT_ENCODER, {"img_size": 182}), ("resnet18.a1_in1k", {})])

@@ -14,7 +14,7 @@ from episodes.errors import InputError, counted
 from episodes.files import digest, replacing
 from episodes.pixels import send
 from episodes.sampler import Episodes, EpisodeSampler
-from episodes.splits import Pool, all_classes, has_class_split, split_by_class, with_benchmark_turns
+from episodes.splits import Pool, all_classes, has_class_split, split_by_class, with_benchmark_turns, without_copies
 from episodes.store import Store
 from tpn.fewshot.config import EvalConfig
 from tpn.fewshot.feature_cache import cached_features
@@ -132,7 +132,10 @@ def choose_head(model: TPN, text: str) -> Head:
 def new_classes(trained: Trained, store: Store, split: str) -> tuple[Store, Pool, list[str]]:
     """The split, or all of other data that has none, and the classes left out of it because the run has seen them."""
     own_data = store.fingerprint == trained.fingerprint
-    pools = split_by_class(store) if own_data or has_class_split(store) else {split: all_classes(store)}
+    is_split = own_data or has_class_split(store)
+    if split == "val" and not is_split:
+        raise InputError(f"{store.name} has no validation classes: all of it is the test. Tune on the run's own data.")
+    pools = split_by_class(store) if is_split else {split: all_classes(store)}
     store, pools = with_benchmark_turns(store, pools)
     seen = trained.seen["train"]
     if not own_data and len(seen.hashes) and not (store.named and seen.class_names):
@@ -140,4 +143,4 @@ def new_classes(trained: Trained, store: Store, split: str) -> tuple[Store, Pool
     pool = seen.remove_from(store, pools[split], "trained")
     if split == "test":
         pool = trained.seen["val"].remove_from(store, pool, "was validated")
-    return store, pool, [name for name in pools[split].classes if name not in pool.classes]
+    return store, without_copies(store, pool), [name for name in pools[split].classes if name not in pool.classes]

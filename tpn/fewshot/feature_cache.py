@@ -1,5 +1,7 @@
 """A pool's features, kept for the next evaluation of the same weights."""
 
+from contextlib import suppress
+
 import numpy as np
 from safetensors.torch import load_file, save
 
@@ -34,7 +36,8 @@ def cached_features(model: TPN, store: Store, pool: np.ndarray, used: np.ndarray
         for earlier in sorted(path.parent.glob("[!.]*"), key=lambda file: file.stat().st_mtime, reverse=True):
             room -= earlier.stat().st_size
             if room < 0:
-                earlier.unlink(missing_ok=True)
+                with suppress(FileNotFoundError, PermissionError):  # another evaluation has removed it, or is using it
+                    earlier.unlink()
         with replacing(path) as partial:
             partial.write_bytes(save({"vectors": features.vectors.cpu(), "sigma": features.sigma.cpu()}))
     return pool, features

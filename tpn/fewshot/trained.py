@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 
 from episodes.errors import InputError
 from episodes.seen import Seen
@@ -17,7 +16,7 @@ from tpn.fewshot.model import TPN
 from tpn.recipes import build
 from tpn.runner.device import seeded
 from tpn.runner.folder import MODEL, RUNS
-from tpn.runner.model_file import model_path, read_about, write_model
+from tpn.runner.model_file import model_path, read_about, read_weights, write_model
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +54,7 @@ class Trained:
         if about.get("track") != TRACK:
             raise InputError(f"{path} is not a few-shot model; give --run one that tpn-train made.")
         try:
-            tensors, config = load_file(path), build(TrainConfig, about["config"])
+            tensors, config = read_weights(path), build(TrainConfig, about["config"])
             seen = {split: Seen(names, tensors.pop(f"seen.{split}").numpy()) for split, names in about["seen"].items()}
             model = new_model(about["channels"], config)
             model.load_state_dict(tensors)

@@ -41,14 +41,17 @@ def read_variants(names: list[str]) -> dict[str, Settings]:
     shipped = shipped_recipes("flat/compare")
     for name in names:
         if name in method_names() or name.endswith(".py"):
-            variants[Path(name).stem] = {"method": name}
+            more = {Path(name).stem: {"method": name}}
         elif name in shipped or Path(name).is_file():
-            variants |= {str(title): settings or {} for title, settings in read_recipe("flat/compare", name).items()}
+            more = {str(title): settings or {} for title, settings in read_recipe("flat/compare", name).items()}
         else:
             raise InputError(
                 f"There is no {name} to compare; give methods ({', '.join(method_names())}), "
                 f"a comparison ({', '.join(shipped)}) or a YAML file."
             )
+        if twice := [title for title in more if variants.get(title, more[title]) != more[title]]:
+            raise InputError(f"Two things to compare are called {twice[0]}; rename one.")
+        variants |= more
     if not variants or not all(isinstance(settings, dict) for settings in variants.values()):
         raise InputError("A comparison gives each variant a title and its settings, as in `plain: {method: dcc}`.")
     return variants

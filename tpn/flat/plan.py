@@ -68,12 +68,15 @@ def _settings(recipe: str | None, overrides: Settings, card: str | None = None) 
     method = merge(settings, overrides).get("method") or FlatConfig.method
     if method != settings.get("method", method):
         settings.pop("options", None)  # they were for the recipe's own method
+    by_data = any("for_data" in case and "for_methods" not in case for case in cases)
     for case in cases:
         conditions = (method, case.pop("for_methods", None)), (card, case.pop("for_data", None))
         if all(
             not wanted or value in (wanted if isinstance(wanted, list) else [wanted]) for value, wanted in conditions
         ):
             settings = merge(settings, case)
+    if cases and not settings and not by_data:
+        raise InputError(f"The recipe {recipe} has nothing for the method {method}; give --config a file of your own.")
     return merge(settings, overrides)
 
 

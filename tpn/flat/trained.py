@@ -3,15 +3,13 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from safetensors.torch import load_file
-
 from episodes.errors import InputError
 from episodes.store import Store
 from tpn.flat.classifier import Classifier
 from tpn.flat.config import FlatConfig
 from tpn.recipes import build
 from tpn.runner.device import seeded
-from tpn.runner.model_file import model_path, read_about, write_model
+from tpn.runner.model_file import model_path, read_about, read_weights, write_model
 
 TRACK = "flat"
 
@@ -41,5 +39,5 @@ def load_classifier(run: str | Path) -> tuple[Classifier, list[str]]:
         raise InputError(f"{path} is not a classifier; name a run of python -m tpn.flat.")
     config = build(FlatConfig, {key: about["config"][key] for key in ("network", "size")})
     model = new_classifier(config, about["channels"], len(about["class_names"]), about["networks"])
-    model.load_state_dict(load_file(path))
+    model.load_state_dict(read_weights(path))
     return model.eval(), about["class_names"]

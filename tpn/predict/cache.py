@@ -12,7 +12,7 @@ import numpy as np
 from episodes.errors import InputError
 from episodes.files import cache_folder, file_stamp
 
-FORMAT = 1
+FORMAT = 2
 HASHES_AT_A_TIME = 500
 TABLES = """
 CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, content TEXT) WITHOUT ROWID;

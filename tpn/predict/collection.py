@@ -9,10 +9,11 @@ from functools import cache
 from pathlib import Path
 
 from episodes.errors import InputError, counted, some_of
+from episodes.finder import FileFinder
 from episodes.source import image_files, number_classes
 from episodes.sources import folders
 from episodes.sources.table import check_case
-from episodes.tables import FileFinder, read_table
+from episodes.tables import read_table
 from tpn.predict.config import MOST_CHANCES, MOST_IMAGES
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,8 @@ class Collection:
     folder: Path
     pool: list[str]
     """The files to label. Examples may be among them."""
+    guessed: set[str]
+    """Examples whose labels are earlier predictions. They teach, but are not taken as certain."""
 
 
 def gather(labelled: Sequence[str | Path], unlabelled: str | Path) -> Collection:
@@ -37,8 +40,9 @@ def gather(labelled: Sequence[str | Path], unlabelled: str | Path) -> Collection
         raise InputError(f"{folder} is not a folder with images in it; give --unlabelled one that is.")
     paths = [_existing(source, "--labelled") for source in labelled]
     missing, several = Labels(), len(paths) > 1
+    guessed: set[str] = set()
     examples = [
-        _from_folder(path, folder, several) if path.is_dir() else _from_table(path, folder, several, missing)
+        _from_folder(path, folder, several) if path.is_dir() else _from_table(path, folder, several, missing, guessed)
         for path in paths
     ]
     examples = [_as_one_class(path, labels, examples) for path, labels in zip(paths, examples, strict=True)]
@@ -56,7 +60,7 @@ def gather(labelled: Sequence[str | Path], unlabelled: str | Path) -> Collection
             "even if it is just called other."
         )
     check_case(names)
-    return Collection(examples, folder, pool)
+    return Collection(examples, folder, pool, guessed)
 
 
 def _existing(given: str | Path, flag: str) -> Path:
@@ -95,11 +99,11 @@ def _as_one_class(path: Path, labels: Labels, sources: list[Labels]) -> Labels:
     return labels
 
 
-def _from_table(table: Path, unlabelled: Path, among_others: bool, missing: Labels) -> Labels:
-    """Adds the rows whose files are nowhere to `missing`."""
+def _from_table(table: Path, unlabelled: Path, among_others: bool, missing: Labels, guessed: set[str]) -> Labels:
+    """Adds the rows whose files are nowhere to `missing`, and the files that have predicted labels to `guessed`."""
     rows = read_table(table)
-    if among_others and any(row.guess for row in rows):  # else the model's guesses would come back as certain
-        rows = [row for row in rows if not row.guess or row.label != row.guess]
+    if among_others and any(row.is_guess for row in rows):
+        rows = [row for row in rows if not row.is_guess]
         log.info("%s is a table of predictions, so only the labels that you changed or gave are examples.", table.name)
     numbers, names = number_classes(row.label for row in rows)
     finders, labels = [FileFinder(unlabelled), FileFinder(table.parent)], Labels()
@@ -110,6 +114,8 @@ def _from_table(table: Path, unlabelled: Path, among_others: bool, missing: Labe
             missing[f"{row.file} (line {row.line} of {table.name})"] = names[number]
         elif labels.setdefault(file, names[number]) != names[number]:
             raise InputError(f"{table} gives {row.file} both {labels[file]} and {row.label}; delete line {row.line}.")
+        elif row.is_guess:
+            guessed.add(file)
     return labels
 
 

@@ -18,8 +18,8 @@ class Model(NamedTuple):
     """From `[images, channels, size, size]` in 0..255 to `[images, dim]`."""
     size: int
     channels: int
-    weights: str = ""
-    """A hash, if they can change under one name, as those on a hub can."""
+    weights: str
+    """A hash. They can change under one name: on a hub, or in a run that is still training."""
 
 
 class Encoder:
@@ -55,9 +55,10 @@ def _trained(path: Path, device: torch.device) -> Model:
     from tpn.flat.trained import TRACK as FLAT
     from tpn.flat.trained import load_classifier
 
+    weights = digest(path.read_bytes())
     if path.suffix != AUTHORS and (about := read_about(path)).get("track") == FLAT:
-        classifier = load_classifier(path)[0].to(device)
-        return Model(lambda images: classifier.features(images / 255), about["config"]["size"], about["channels"])
+        classifier, size = load_classifier(path)[0].to(device), about["config"]["size"]
+        return Model(lambda images: classifier.features(images / 255), size, about["channels"], weights)
     trained = Trained.load(path)
     assert trained.config.size
-    return Model(trained.model.to(device).vectors, trained.config.size, trained.channels)
+    return Model(trained.model.to(device).vectors, trained.config.size, trained.channels, weights)

@@ -15,7 +15,7 @@ from tpn.predict.config import MOST_CHANCES
 from tpn.predict.suggest import COUNT, suggest
 from tpn.predict.transduction import ALPHA, NEIGHBOURS, Transduction
 
-UNLABELLED = ("-1", "-1.0", "", "None")  # among labels that are text
+UNLABELLED = (-1, "-1", "-1.0", "", None)
 FLOATS = [np.float32, np.float64]
 
 
@@ -39,7 +39,7 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_range(self, 1, names="n_neighbors")
         check_range(self, 0, 0.99, names="alpha")
         vectors, labels = validate_data(self, X, y, dtype=FLOATS)
-        known = ~np.isin(labels.astype(str), UNLABELLED) if labels.dtype.kind in "OUS" else labels != -1
+        known = np.array([label not in UNLABELLED for label in labels.tolist()])
         if not known.any():
             raise InputError("Every label is -1, which means unlabelled; label at least one sample of each class.")
         with warnings.catch_warnings(action="ignore"):  # that one example a class looks like regression

@@ -83,12 +83,16 @@ def _predict(collection: Collection, embedded: Embedded, given: dict[int, str]) 
     classes, y = sorted(set(given.values())), np.full(len(embedded.contents), -1)
     y[list(given)] = np.searchsorted(classes, list(given.values()))
     fitted = Transduction(embedded.vectors, y)
-    (confidences, _), (best, second) = (part.T.tolist() for part in fitted.chances.topk(2))
+    certain = {embedded.places.get(file) for each in collection.examples for file in each.keys() - collection.guessed}
+    chances, guessed = fitted.chances.clone(), [place for place in given if place not in certain]
+    if guessed:
+        chances[guessed] = fitted.chances_of(embedded.vectors[guessed]).to(chances)
+    (confidences, _), (best, second) = (part.T.tolist() for part in chances.topk(2))
 
     def row(file: str) -> Prediction:
         if (place := embedded.places.get(file)) is None:
             return Prediction(file, "", 0.0, "", "unreadable")
-        if place in given:
+        if place in certain:
             return Prediction(file, given[place], 1.0, "", "labelled")
         label, runner_up = classes[best[place]], classes[second[place]]
         return Prediction(file, label, confidences[place], runner_up, "unlike" if fitted.unlike[place] else "ok")

@@ -29,12 +29,26 @@ def self_trained(z: Tensor, examples: Tensor, members: Tensor, pool: Tensor) -> 
 
 
 def calibrated(weights: Tensor, z: Tensor, examples: Tensor, members: Tensor) -> Tensor:
-    """Scaled to give logits: as sure as is right on good features, or less if the examples fail when held out."""
-    usual_top = 2.5 + 1.4 * math.log(members.shape[1])  # fitted on DINOv2's features of CIFAR-100
+    """Scaled to give logits: as sure as is right on good features, or less if these are not as good.
+
+    The figures for good features were fitted on DINOv2's of CIFAR-100.
+    """
+    classes, top = members.shape[1], _mean_top(z @ weights)
+    usual_top = 2.5 + 1.4 * math.log(classes)
+    trust = _trust_held_out(examples, members, usual_top)
+    if members.sum(0).median() < 2:  # too few to hold out, so ask whether the rest score as the examples do
+        trust = min(trust, float(top / _mean_top(examples @ weights) / (0.85 - 0.4 / classes)) ** 3)
+    return weights * trust * usual_top / top
+
+
+def _trust_held_out(examples: Tensor, members: Tensor, usual_top: float) -> float:
+    """The factor on the logits, up to 1, that best predicts each example from the others."""
     step = -(-len(examples) // MOST_HELD_OUT)
     examples, members = examples[::step], members[::step]
     targets, has_another = members - 1 / members.shape[1], members @ members.sum(0) > 1
-    hat = examples @ ridge(examples, torch.eye(len(examples)).to(z))
+    if not has_another.any():
+        return 1
+    hat = examples @ ridge(examples, torch.eye(len(examples)).to(examples))
     own = hat.diagonal()[:, None]
     held_out = ((hat @ targets - own * targets) / (1 - own))[has_another]
     logits, labels = held_out * usual_top / _mean_top(held_out), members.argmax(1)[has_another]
@@ -42,7 +56,7 @@ def calibrated(weights: Tensor, z: Tensor, examples: Tensor, members: Tensor) ->
         factor / 20: float(cross_entropy(factor / 20 * logits, labels).sum()) + ((factor / 20 - 1) / DOUBT) ** 2 / 2
         for factor in range(1, 21)
     }
-    return weights * min(1, min(costs, key=costs.__getitem__) / HANDICAP) * usual_top / _mean_top(z @ weights)
+    return min(1, min(costs, key=costs.__getitem__) / HANDICAP)
 
 
 def ridge(x: Tensor, targets: Tensor) -> Tensor:

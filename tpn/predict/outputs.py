@@ -28,6 +28,11 @@ def check_out(out: str | Path, labelled: Sequence[str | Path] = ()) -> Path:
             raise InputError(f"{page} is not a page that tpn-predict wrote; move it, or choose another --out.")
     if table.exists() and not (written and written[1].decode() == digest(table.read_bytes())):
         raise InputError(f"{table} may hold your edits, so it is not overwritten; rename it, or choose another --out.")
+    if table.exists():
+        try:
+            table.open("ab").close()
+        except PermissionError as error:
+            raise InputError(f"{table} cannot be written; close it elsewhere, or choose another --out.") from error
     return table
 
 

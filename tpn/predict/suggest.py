@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 
 from tpn.predict.transduction import Transduction
 
@@ -13,7 +14,7 @@ SHARPNESS = 4.0
 def suggest(fitted: Transduction, count: int = COUNT) -> list[int]:
     """One by one, the sample with the most doubt around it that earlier choices have not settled."""
     places = np.flatnonzero(~fitted.known)
-    best, second = fitted.chances.topk(2).values[places].T.numpy()
+    best, second = F.pad(fitted.chances[places], (0, 1)).topk(2).values.T.numpy()
     doubts = np.where(fitted.unlike[places], 1, 1 - best + second)
     drawn = np.argsort(-doubts / np.random.default_rng(0).exponential(size=len(doubts)))[:MOST_CANDIDATES]
     places, doubt = places[drawn], torch.from_numpy(doubts[drawn]).float()

@@ -4,6 +4,7 @@ import io
 import logging
 import pickle
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import torch
 
 from episodes.errors import InputError
 from episodes.files import replacing
-from tpn.runner.folder import CHECKPOINT, EARLIER_CHECKPOINT
+from tpn.runner.folder import CHECKPOINT, EARLIER_CHECKPOINT, MODEL
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,8 @@ def read_checkpoint(folder: Path) -> dict[str, Any] | None:
     """None if the run has not saved one yet."""
     paths = [folder / name for name in (CHECKPOINT, EARLIER_CHECKPOINT) if (folder / name).exists()]
     if not paths:
+        if (folder / MODEL).exists():  # a run saves a checkpoint before its first step, so these were deleted
+            raise InputError(f"{folder} has a model but no {CHECKPOINT} to go on from; choose another --out.")
         return None
     damaged = InputError(f"{paths[0]} is damaged; restore it from a copy, or start again with another --out.")
     if not (path := next(filter(_is_whole, paths), None)):
@@ -51,5 +54,5 @@ def _is_whole(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
-    except (FileNotFoundError, zipfile.BadZipFile):
+    except (FileNotFoundError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
         return False

@@ -76,6 +76,8 @@ class Runner:
         """Train to the end, or save and return early once `stop` is set in any process."""
         try:
             with naming_disk(self.folder):
+                if not self.step:
+                    self._checkpoint()
                 self._train(stop or threading.Event())
                 self._checkpoint(with_curves=True)
                 if self.step and not self.kept:  # stopped before any validation
@@ -95,11 +97,8 @@ class Runner:
                 validating = done + 1 == phase.steps or self.step % self.config.validate_every == 0
                 if validating or self.step % min(LONGEST_ROW, -(-steps // ROWS)) == 0:
                     self._check_finite()
-                    row = (
-                        self._validate(phase, self.step - done - 1)
-                        if validating
-                        else self.metrics.end_row(self.step, {})
-                    )
+                    start = self.step - done - 1
+                    row = self._validate(phase, start) if validating else self.metrics.end_row(self.step, {})
                     if self.record:
                         self.record.row(row)
                     bar.set_postfix(loss=row["loss"], val=self.kept.get("val_accuracy", "-"), refresh=False)

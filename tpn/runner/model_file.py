@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load, save
 from torch import Tensor
 
 from episodes.errors import InputError
@@ -19,6 +19,11 @@ def write_model(path: Path, tensors: dict[str, Tensor], about: dict[str, Any]) -
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     with replacing(path) as partial:
         partial.write_bytes(save(tensors, {"tpn": json.dumps({"format": FORMAT} | about)}))
+
+
+def read_weights(path: Path) -> dict[str, Tensor]:
+    """Not mapped: Windows would not let a run that is still training replace the file."""
+    return load(path.read_bytes())
 
 
 def model_path(run: str | Path) -> Path:

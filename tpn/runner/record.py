@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,8 @@ class Record:
         write_checkpoint(self.folder, state)
 
     def curves(self, rows: list[Row]) -> None:
-        draw_curves(rows, self.folder / CURVES)
+        with suppress(PermissionError):  # Windows, while a viewer has the picture open
+            draw_curves(rows, self.folder / CURVES)
 
     def close(self) -> None:
         if self.board:

@@ -1,8 +1,10 @@
 """Features are propagated over TPN's learned graph, then clustered with class shares that are estimated, not assumed.
 
-    Z' = unit((I − αS)⁻¹ Z)     with Z of unit length, and next to no edge from a node to itself
+    z_i  = unit(f_i),   W_ij = exp(−½ ‖z_i/s_i − z_j/s_j‖²) with s_i = σ_i / rms(f_i), and next to no W_ii
+    Z'   = unit((I − αS)⁻¹ Z)
+    q_ic = softmax_c(−τ ‖z'_i − μ_c‖² + γ log(n_c + 8)),   in turn with the centres μ and counts n of `Clustering`
 
-`tpn.clusters.Clustering` has the rest.
+The scores are 0.4 of the last logits. A query that is classified alone gets two turns and no γ, whatever the options.
 """
 
 from dataclasses import dataclass
@@ -49,7 +51,6 @@ class GraphKMeans(GraphHead):
         return CALIBRATION * self.temperature * nearness(unit(queries.vectors), centres[..., :-1, :])
 
     def _smooth(self, z: Tensor, nodes: Features) -> Tensor:
-        # σ against the features' size, which is all that the graph depends on.
         sigma = nodes.sigma / (nodes.vectors.square().mean(-1) + 1e-12).sqrt()
         sigma = sigma if self.sigma is None else torch.full_like(sigma, self.sigma)
         weights = keep_nearest(affinity(z, sigma / z.shape[-1] ** 0.5), self.neighbours)

@@ -5,10 +5,9 @@ From the prototypes, repeat: `q_ic = softmax_c(−τ ‖z_i − μ_c‖²)`, the
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
-from tpn.clusters import class_means, nearness, unit_nodes
+from tpn.clusters import Clustering, nearness, unit_nodes
 from tpn.fewshot.features import Features
 from tpn.fewshot.head import Head
 
@@ -27,9 +26,4 @@ class SoftKMeans(Head):
         return self.temperature * nearness(z[..., -count:, :], self._centres(z[..., :-count, :], members))
 
     def _centres(self, z: Tensor, members: Tensor) -> Tensor:
-        known, unknown = z.tensor_split([members.shape[-2]], -2)
-        centres = class_means(known, members)
-        for _ in range(self.steps):
-            q = (self.temperature * nearness(unknown, centres)).softmax(-1)
-            centres = class_means(z, torch.cat([members, q], -2))
-        return centres
+        return Clustering(self.temperature, shrinkage=0, crowding=0, steps=self.steps).fit(z, members)[0]

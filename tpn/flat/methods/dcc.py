@@ -14,7 +14,7 @@ import torch
 from tpn.flat.batch import Batch
 from tpn.flat.classifier import Classifier
 from tpn.flat.method import Method, Terms
-from tpn.losses import certainty, marginal_entropy, pseudo_label, tsallis_entropy
+from tpn.losses import certainty, early_diversity, pseudo_label, tsallis_entropy
 
 
 @dataclass(eq=False)
@@ -35,4 +35,4 @@ class DCC(Method):
             labelled, q = model.together(batch.labelled(), batch.strong())
         weights = certainty(p) if self.dynamic else torch.ones_like(p[:, 0])
         loss = self.alpha * pseudo_label(q, p, weights).mean() + self.beta * tsallis_entropy(p, self.m).mean()
-        return Terms(labelled, loss - self.diversity * max(0, 1 - 2 * batch.progress) * marginal_entropy(q), weights)
+        return Terms(labelled, loss - self.diversity * early_diversity(q, batch.progress), weights)

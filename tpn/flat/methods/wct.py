@@ -18,7 +18,7 @@ from tpn.flat.batch import Batch
 from tpn.flat.classifier import Classifier
 from tpn.flat.cotraining import attack, two_views
 from tpn.flat.method import Method, Terms
-from tpn.losses import cross_entropy, gradient_penalty, jensen_shannon, marginal_entropy, mixture, wasserstein
+from tpn.losses import cross_entropy, early_diversity, gradient_penalty, jensen_shannon, mixture, wasserstein
 
 
 @dataclass(eq=False)
@@ -44,7 +44,7 @@ class WCT(Method):
         pseudo = cross_entropy(views.unlabelled, y.expand(2, -1)).sum(0)
         loss = self.agreement * (jensen_shannon(*views.unlabelled) + self.pseudo * pseudo).mean()
         if self.diversity:
-            loss = loss - self.diversity * max(0, 1 - 2 * batch.progress) * marginal_entropy(views.unlabelled).sum()
+            loss = loss - self.diversity * early_diversity(views.unlabelled, batch.progress).sum()
         if self.adversarial:
             some = slice(None, None, max(1, self.attack_every))
             y = torch.cat([batch.labels, y])[some]
