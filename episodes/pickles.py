@@ -16,7 +16,7 @@ def load_pickle(path: str | Path) -> Any:
     # As bytes, a Python 2 array's data is held once; as latin1 it would be held twice.
     with open(path, "rb") as file:
         try:
-            content = _PlainUnpickler(file, encoding="bytes").load()
+            content = PlainUnpickler(file, encoding="bytes").load()
         except (pickle.UnpicklingError, EOFError, ValueError, TypeError, AttributeError, LookupError) as error:
             raise InputError(f"{path} is not a whole pickle of plain data ({error}); get it again.") from error
     if isinstance(content, dict):
@@ -54,7 +54,7 @@ _PLAIN: dict[tuple[str, str], Callable[..., Any]] = {
 }
 
 
-class _PlainUnpickler(pickle.Unpickler):
+class PlainUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module.partition(".")[0] == "numpy" and name in _NUMPY:
             return _NUMPY[name]

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 import torch
 
+from episodes.errors import InputError
 from episodes.sampler import Episodes
 from tests.helpers import Trap, error, printed, refusal, save_arrays
 from tpn.cli import evaluate
-from tpn.fewshot.authors import our_name
+from tpn.fewshot.authors import our_name, read_authors
 from tpn.fewshot.plan import make_plan
 from tpn.fewshot.scoring import embed
 from tpn.fewshot.train import make_runner
@@ -105,8 +106,19 @@ def test_the_authors_checkpoint_is_a_run(reference, zipped, capsys):
     assert result["classes"] == 5 and "does not record" in notes
 
 
+def test_the_old_format_gives_what_was_saved():
+    state = torch.nn.BatchNorm2d(3).state_dict()
+    state["view"] = torch.rand(4, 5).double()[1:, ::2].T
+    torch.save(state, "old.t7", _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_authors(Path("old.t7"))[0], state, rtol=0, atol=0)
+    Path("old.t7").write_bytes(Path("old.t7").read_bytes()[:-8])
+    with pytest.raises(InputError, match="damaged"):
+        read_authors(Path("old.t7"))
+
+
 @pytest.mark.parametrize("content", [{"alpha": Trap()}, {"weight": torch.zeros(2)}, [1]])
-def test_another_checkpoint_is_refused(content, capsys):
-    torch.save(content, "model.t7")
+@pytest.mark.parametrize("zipped", [False, True])
+def test_another_checkpoint_is_refused(content, zipped, capsys):
+    torch.save(content, "model.t7", _use_new_zipfile_serialization=zipped)
     assert "model.t7" in refusal(evaluate, capsys, "--run", "model.t7", "--data", "glyphs")
     assert not Path("sprung").exists()

@@ -1,6 +1,5 @@
 """Changes to the whole process, which a command may make and the library may not."""
 
-import atexit
 import ctypes
 import gc
 import io
@@ -29,7 +28,6 @@ def seldom_collecting() -> Iterator[None]:
     """Python's collector otherwise spends a second on the objects that the libraries make as they are imported."""
     before = gc.get_threshold()
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     try:
         yield
     finally:
