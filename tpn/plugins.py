@@ -4,7 +4,7 @@ import importlib
 import importlib.util
 import re
 import sys
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -24,7 +24,10 @@ def check_name(name: str, package: str, noun: str) -> None:
     if name.endswith(".py") and not Path(name).is_file():
         raise InputError(f"There is no file {Path(name).resolve()}; give the {noun}'s path from this folder.")
     if not name.endswith(".py") and name not in shipped_names(package):
-        raise InputError(f"There is no {noun} {name}; choose from {', '.join(shipped_names(package))}, or a .py file.")
+        remedy = f"choose from {', '.join(shipped_names(package))}, or a .py file"
+        remedy = f"give the file as {name}.py" if Path(f"{name}.py").is_file() else remedy
+        remedy = "join options with colons, as in tim:lr=0.001:steps=100" if "=" in name and noun == "head" else remedy
+        raise InputError(f"There is no {noun} {name}; {remedy}.")
 
 
 def split_options(text: str) -> tuple[str, Settings]:
@@ -48,11 +51,16 @@ def load_plugin(base: Any, package: str, name: str, options: Settings, given: Se
         raise InputError(
             f"{name} defines {len(kinds)} subclasses of {base.__module__}.{base.__name__}; it must define one."
         )
-    known = [field.name for field in fields(kinds[0]) if field.name not in (given or {})]
-    if unknown := sorted(set(options) - set(known)):
-        raise InputError(
-            f"The {base.__name__.lower()} {name} has no option {unknown[0]}; it has {', '.join(known) or 'none'}."
-        )
+    own = [field for field in fields(kinds[0]) if field.name not in (given or {})]
+    if missing := sorted(vars(kinds[0])["__abstractmethods__"]):
+        raise InputError(f"{kinds[0].__name__} in {name} has no method {missing[0]}; add it.")
+    if unset := [f.name for f in own if f.default is f.default_factory is MISSING and f.name not in options]:
+        raise InputError(f"The option {unset[0]} of {name} has no default; give it one.")
+    if unknown := sorted(set(options) - {field.name for field in own}):
+        remedy = f"it has {', '.join(field.name for field in own) or 'none'}"
+        if hasattr(kinds[0], unknown[0]):
+            remedy = "an option needs a type, in a class under @dataclass(eq=False)"
+        raise InputError(f"The {base.__name__.lower()} {name} has no option {unknown[0]}; {remedy}.")
     settings = options | (given or {})
     return build(kinds[0], settings, f"the file of {name} lists its options") if settings else kinds[0]()
 

@@ -69,13 +69,19 @@ def test_bad_flags(run, capsys, flags, cause):
 
 
 @pytest.mark.parametrize(
-    ("scores", "cause"), [("q.vectors", "of shape"), ("q.vectors[..., :3] * 0 / 0", "not numbers")]
+    ("body", "cause"),
+    [
+        ("def forward(self, s, m, q): return q.vectors", "of shape"),
+        ("def forward(self, s, m, q): return q.vectors[..., :3] * 0 / 0", "not numbers"),
+        ("def forward(self, s, m, q): return q.vectors[..., :3].numpy()", "ndarray"),
+        ("def predict(self, s, m, q): pass", "no method forward"),
+        ("k: int\n    def forward(self, s, m, q): pass", "no default"),
+        ("kind = 'inductive'\n    def forward(self, s, m, q): return q.vectors[..., :3].flip(1)", "the others"),
+    ],
 )
-def test_a_faulty_head_gets_no_score(run, capsys, scores, cause):
+def test_a_faulty_head_gets_no_score(run, capsys, body, cause):
     lines = ["from dataclasses import dataclass", "from tpn.fewshot.head import Head", "@dataclass(eq=False)"]
-    Path("bad.py").write_text(
-        "\n".join([*lines, "class Bad(Head):", f"    def forward(self, s, m, q): return {scores}"])
-    )
+    Path("bad.py").write_text("\n".join([*lines, "class Bad(Head):", f"    {body}"]))
     assert cause in refusal(evaluate, capsys, "--run", run, "--head", "bad.py", "--episodes", 3)
 
 

@@ -15,6 +15,7 @@ from episodes.pickles import PlainUnpickler
 from tpn.fewshot.config import ModelConfig, TrainConfig
 
 SUFFIX = ".t7"
+DAMAGED = (pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, LookupError, TypeError, ValueError)
 STORAGES = {"FloatStorage": "<f4", "DoubleStorage": "<f8", "LongStorage": "<i8"}
 
 
@@ -29,15 +30,7 @@ def read_authors(path: Path) -> tuple[dict[str, Tensor], TrainConfig]:
     try:
         state = torch.load(path, "cpu", weights_only=True) if zipfile.is_zipfile(path) else _load_unzipped(path)
         weights = {our_name(name): tensor for name, tensor in state.items()}
-    except (
-        pickle.UnpicklingError,
-        RuntimeError,
-        EOFError,
-        AttributeError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except DAMAGED as error:
         raise InputError(
             f"{path} is damaged or names code to run; give --run a checkpoint of plain weights."
         ) from error
@@ -54,9 +47,7 @@ def _load_unzipped(path: Path) -> dict[str, Tensor]:
             size = int.from_bytes(file.read(8), "little") * np.dtype(kinds[key]).itemsize
             content = file.read(min(size, path.stat().st_size))
             storages[key] = torch.from_numpy(np.frombuffer(content, kinds[key]).copy())
-    return {
-        name: storages[key].as_strided(shape, steps, start) for name, ((_, key), start, shape, steps) in views.items()
-    }
+    return {name: storages[key].as_strided(shape, steps, at) for name, ((_, key), at, shape, steps) in views.items()}
 
 
 class _Views(PlainUnpickler):

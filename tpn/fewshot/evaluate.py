@@ -60,7 +60,7 @@ class Result:
 
     @property
     def description(self) -> str:
-        shape, shots = self.shape, "/".join(dict.fromkeys(str(score.shot) for score in self.scores))
+        shape, shots = self.shape, "- and ".join(dict.fromkeys(str(score.shot) for score in self.scores))
         parts = [f"{self.episodes} {shape.way}-way {shots}-shot episodes of {self.data}"]
         parts += [f"{counted(shape.query, 'query', 'queries')} a class"] * (shape.query != EpisodeShape.query)
         parts += [f"{shape.labelled:.0%} of each class labelled"] * (shape.labelled < 1)

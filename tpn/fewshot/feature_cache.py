@@ -7,13 +7,13 @@ from safetensors.torch import load_file, save
 
 from episodes.files import cache_folder, digest, replacing
 from episodes.store import Store
-from tpn import __version__
 from tpn.fewshot.features import Features
 from tpn.fewshot.model import TPN
 from tpn.fewshot.scoring import embed
 from tpn.processes import anyone, world
 from tpn.runner.device import device_of
 
+FORMAT = 1  # raise it when the same weights come to give other features
 MOST_BYTES = 2**31  # in the cache; the oldest files go first
 WORTH_KEEPING = 0.8  # episodes that use this much of a pool might as well have all of it embedded
 
@@ -23,7 +23,7 @@ def cached_features(model: TPN, store: Store, pool: np.ndarray, used: np.ndarray
     pool = np.sort(pool)
     weights = [tensor.cpu().numpy().tobytes() for tensor in model.state_dict().values()]
     images = store.hashes[pool].tobytes(), pool.tobytes()
-    key = digest(__version__, device_of(model).type, model.config, *images, *weights)
+    key = digest(FORMAT, device_of(model).type, model.config, *images, *weights)
     path = cache_folder() / "features" / f"{key}.safetensors"
     if not anyone(not path.exists()):
         return pool, Features(**load_file(path, str(device_of(model))))

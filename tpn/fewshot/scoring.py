@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 
 from episodes.errors import InputError
 from episodes.pixels import send
@@ -45,15 +46,9 @@ def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarr
         support, unlabelled, queries = (features.take(part[some]) for part in parts)
         members = F.one_hot(labels[some], way).to(features.vectors)
         for head, row in zip(heads, predictions, strict=True):
-            scores = (
-                head.alone(support, members, unlabelled, queries)
-                if episodes.unlabelled.size
-                else head(support, members, queries)
-            )
-            if scores.shape != (wanted := (*row[some].shape, way)):
-                raise InputError(
-                    f"{type(head).__name__} gave scores of shape {list(scores.shape)}; give {list(wanted)}."
-                )
+            scores = _scores(head, support, members, unlabelled, queries)
+            if head.kind == "inductive" and some.start == 0:
+                _check_inductive(head, scores, support, members, queries)
             top, best = scores.max(-1)
             row[some] = best.masked_fill_(top.isnan(), -1)
     for head, row in zip(heads, add_up(predictions), strict=True):
@@ -61,6 +56,25 @@ def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarr
             raise InputError(f"{type(head).__name__} gave scores that are not numbers; check it and its options.")
     accuracies: np.ndarray = 100 * (predictions.cpu().numpy() == episodes.query_labels).mean(2)
     return accuracies
+
+
+def _scores(head: Head, support: Features, members: Tensor, unlabelled: Features, queries: Features) -> Tensor:
+    alone = unlabelled.sigma.numel()
+    scores = head.alone(support, members, unlabelled, queries) if alone else head(support, members, queries)
+    wanted = [*queries.sigma.shape, members.shape[-1]]
+    if not isinstance(scores, Tensor) or list(scores.shape) != wanted:
+        given = f"scores of shape {list(scores.shape)}" if isinstance(scores, Tensor) else type(scores).__name__
+        raise InputError(f"{type(head).__name__} gave {given}; return a tensor of shape {wanted}.")
+    return scores
+
+
+def _check_inductive(head: Head, scores: Tensor, support: Features, members: Tensor, queries: Features) -> None:
+    """A comparison is unfair if a head that uses the other queries is shown as one that does not."""
+    first = head(support, members, queries.split(1)[0])
+    if (first - scores[:, :1]).abs().max() > 1e-3 * scores.abs().max():
+        raise InputError(
+            f"{type(head).__name__} is marked inductive, but a query's scores depend on the others; remove its kind."
+        )
 
 
 def mean_and_interval(accuracies: np.ndarray) -> tuple[float, float]:

@@ -60,6 +60,8 @@ def gather(labelled: Sequence[str | Path], unlabelled: str | Path) -> Collection
             "even if it is just called other."
         )
     check_case(names)
+    if several and paths[-1].is_file() and (new := set(names).difference(*(each.values() for each in examples[:-1]))):
+        log.info("%s adds %s: %s.", paths[-1].name, counted(len(new), "new class", "new classes"), some_of(sorted(new)))
     return Collection(examples, folder, pool, guessed)
 
 

@@ -115,6 +115,7 @@ function card(row, place) {
     picked = new Set([cursor = place]);
     relabel(() => label, false);
   } }, text);
+  const other = labelOf(row) === row.second ? row.label : row.second;
   const parts = row.status === "unreadable" ? [] : [
     make("img", { src: thumbnail(row.image), alt: "" }),
     make("div", { className: "line" },
@@ -122,7 +123,7 @@ function card(row, place) {
       make("span", { className: "certainty" }, done ? "✓ yours" : percent)),
     make("div", { className: "line" },
       button("right", "This label is right", "✓", labelOf(row)),
-      ...(row.second === undefined ? [] : [button("second", "Use the runner-up", `or ${row.second}`, row.second)])),
+      ...(other === undefined ? [] : [button("second", "Use this label", `or ${other}`, other)])),
   ];
   const className = `card ${row.status} ${done ? "done" : ""} ${picked.has(place) ? "selected" : ""}`;
   return make("div", { className, onclick: (event) => select(place, event) },
