@@ -52,7 +52,7 @@ class FileFinder:
 
 def _parts(path: str) -> list[str]:
     """From the file's name outwards."""
-    parts = unicodedata.normalize("NFC", path).casefold().replace("\\", "/").split("/")
+    parts = unicodedata.normalize("NFKC", path).casefold().replace("\\", "/").split("/")
     return [part for part in reversed(parts) if part not in ("", ".")] or [""]
 
 

@@ -47,7 +47,7 @@ def read_recipe(track: str, recipe: str) -> Settings:
     if not path.is_file():
         raise InputError(f"There is no recipe {recipe}; give --config a YAML file or one of {', '.join(shipped)}.")
     try:
-        settings = yaml.load(path.read_bytes(), _Loader) or {}
+        settings = yaml.load(path.read_bytes(), _Loader)
     except yaml.MarkedYAMLError as error:
         hint = "; indent with spaces" if "\\t" in str(error.problem) else ""
         hint = "; put a path with backslashes in single quotes" if "escape" in str(error.problem) + str(error) else hint

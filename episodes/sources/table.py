@@ -53,10 +53,11 @@ def from_rows(rows: dict[str, Row]) -> Source:
 
 def check_case(names: list[str]) -> None:
     """`Cat` beside `cat` may be a slip or two classes. Single letters are taken to be two."""
-    folded = Counter(name.casefold() for name in names if len(name) > 1)
-    if alike := sorted((name for name in names if folded[name.casefold()] > 1), key=str.casefold):
+    folded = {name: " ".join(name.casefold().split()) for name in names if len(name) > 1}
+    counts = Counter(folded.values())
+    if alike := sorted((name for name in folded if counts[folded[name]] > 1), key=folded.__getitem__):
         raise InputError(
-            f"The labels {some_of(alike)} differ only in case; spell one class one way, or give two classes two names."
+            f"The labels {some_of(alike)} differ only in case or spacing; spell them alike, or further apart."
         )
 
 
