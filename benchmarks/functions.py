@@ -30,7 +30,7 @@ def sampling(classes, way, episodes):
     ours, labels = EpisodeSampler(pool, EpisodeShape(way), 0), np.arange(classes).repeat(100).tolist()
     torch.utils.data.Sampler.__init__ = lambda *_, **__: None  # easyfsl passes what PyTorch no longer takes
     theirs = TaskSampler(SimpleNamespace(get_labels=lambda: labels), way, 5, 15, episodes)
-    title = f"EpisodeSampler.draw, {episodes} {way}-way of {classes} classes"
+    title = f"EpisodeSampler.draw, {episodes:,} {way}-way of {classes} classes"
     yield title, lambda: ours.draw(range(episodes)), "easyfsl", lambda: list(theirs)
 
 
@@ -82,7 +82,7 @@ def reading(scratch, count):
 def run(options):
     keep_freed_memory()
     cases = itertools.chain(
-        *(sampling(*case) for case in ((10, 2, 2000), (1000, 5, 2000), (1000, 100, 100))),
+        *(sampling(*case) for case in ((100, 5, 1), (10, 2, 2000), (1000, 5, 2000), (1000, 100, 100))),
         *(augmenting(*case) for case in ((28, 256), (84, 128), (224, 32))),
         *(labelling(*case) for case in ((1000, 10), (10_000, 10), (10_000, 1000))),
         *(saving(options.scratch, *case) for case in ((20_000, 28), (500, 224))),
@@ -90,6 +90,6 @@ def run(options):
     )
     rows = []
     for title, ours, peer, theirs in cases:
-        mine, other = in_turns([ours, theirs], rounds=3, warm_up=0)
+        mine, other = in_turns([ours, theirs], rounds=3)
         rows.append([title, 1000 * mine, peer, other / mine])
     print_table(["Function", "ms", "Peer", "Speed-up"], rows)

@@ -105,14 +105,15 @@ def _decode_in_parallel(source: Source, shape: Shape, path: Path) -> Iterator[tu
     items, count = iter(source.images), len(source.labels)
     first = list(islice(items, 1))
     in_processes = count >= PROCESSES_FROM and all(isinstance(item, str | bytes) for item in first)
+    # Threads that only copy would just wait for Python's lock.
+    only_copied = all(isinstance(item, np.ndarray) and item.shape[1:] == shape for item in first)
     items, length = chain(first, items), min(CHUNK, 1 + count // 128)
     jobs = (
         delayed(_decode_into)(path, number * length, chunk, shape, source.default_shape, source.invert)
         for number, chunk in enumerate(iter(lambda: list(islice(items, length)), []))
     )
-    yield from Parallel(-1, prefer="processes" if in_processes else "threads", return_as="generator", batch_size=1)(
-        jobs
-    )
+    workers, kind = 1 if only_copied else -1, "processes" if in_processes else "threads"
+    yield from Parallel(workers, prefer=kind, return_as="generator", batch_size=1)(jobs)
 
 
 def _decode_into(

@@ -18,9 +18,12 @@ from tpn.cli.process import escape_unprintable, is_main, seldom_collecting
 from tpn.recipes import Settings
 
 
-def make_parser(name: str, config: type, skip: set[str] | None = None) -> ArgumentParser:
+def make_parser(
+    name: str, config: type, arguments: Sequence[str] | None, skip: set[str] | None = None
+) -> ArgumentParser:
     """A parser with a flag for each field of the dataclass `config`."""
-    set_parsing_settings(docstring_parse_attribute_docstrings=True)
+    wants_help = bool({"-h", "--help"} & set(sys.argv if arguments is None else arguments))
+    set_parsing_settings(docstring_parse_attribute_docstrings=wants_help)  # which takes a tenth of a second
     parser = ArgumentParser(prog=name, usage="%(prog)s [options]", exit_on_error=False, allow_abbrev=False)
     parser.add_class_arguments(config, None, skip=set(skip or ()))
     parser.add_argument("--device", help="cpu, cuda or cuda:N. By default the best present.")
@@ -30,7 +33,6 @@ def make_parser(name: str, config: type, skip: set[str] | None = None) -> Argume
 
 def given_flags(parser: ArgumentParser, arguments: Sequence[str] | None) -> Settings:
     """Only what was typed, so that a recipe can supply the rest."""
-    set_parsing_settings(docstring_parse_attribute_docstrings=False)  # it is slow, and later parsers show no help
     try:
         return parser.parse_args(arguments, defaults=False).as_dict()
     except argparse.ArgumentError as error:

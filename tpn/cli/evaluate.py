@@ -12,7 +12,7 @@ from tpn.plugins import shipped_names
 
 @command("tpn-eval")
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = make_parser("tpn-eval", EvalConfig, skip={"heads", "shots"})
+    parser = make_parser("tpn-eval", EvalConfig, arguments, skip={"heads", "shots"})
     parser.epilog = f"Heads: {', '.join(shipped_names(HEADS))}. Several heads or shots give a table and a figure."
     parser.add_argument("--shot", nargs="+", help="Labelled images of each class: one count, or several as in 1,5.")
     parser.add_argument("--head", nargs="+", help="Names, .py files or all; set options as in tim:lr=0.001.")

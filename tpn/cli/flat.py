@@ -11,7 +11,7 @@ from tpn.recipes import Settings
 
 @command("tpn.flat")
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = training_parser("python -m tpn.flat", FlatConfig)
+    parser = training_parser("python -m tpn.flat", FlatConfig, arguments)
     parser.epilog = f"Methods: {', '.join(method_names())}."
     parser.add_argument("--compare", nargs="+", help="Methods, or a comparison's name or file, to run side by side.")
     parser.add_argument("--seeds", type=int, default=3, help="How many seeds --compare runs, counting from --seed.")

@@ -15,7 +15,7 @@ REMARKS = {"unlike": "unlike every class", "unreadable": "unreadable", "labelled
 
 @command("tpn-predict")
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = make_parser("tpn-predict", EncoderConfig)
+    parser = make_parser("tpn-predict", EncoderConfig, arguments)
     parser.add_argument(
         "--labelled",
         "--labeled",

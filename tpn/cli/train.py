@@ -9,7 +9,7 @@ from tpn.fewshot.config import TrainConfig
 
 @command("tpn-train")
 def main(arguments: Sequence[str] | None = None) -> None:
-    flags = given_flags(training_parser("tpn-train", TrainConfig), arguments)
+    flags = given_flags(training_parser("tpn-train", TrainConfig, arguments), arguments)
     run = take_run_flags(flags)
 
     from tpn.fewshot.plan import make_plan

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,8 +35,8 @@ class RunFlags:
         return self.recipe or saved
 
 
-def training_parser(name: str, config: type) -> ArgumentParser:
-    parser = make_parser(name, config, skip={"format", "phases", "tensorboard"})
+def training_parser(name: str, config: type, arguments: Sequence[str] | None) -> ArgumentParser:
+    parser = make_parser(name, config, arguments, skip={"format", "phases", "tensorboard"})
     parser.add_argument(
         "--tensorboard", type=bool, nargs="?", const=True, help="Log to TensorBoard too, in the run's folder."
     )
