@@ -106,7 +106,9 @@ def _decode_in_parallel(source: Source, shape: Shape, path: Path) -> Iterator[tu
     first = list(islice(items, 1))
     in_processes = count >= PROCESSES_FROM and all(isinstance(item, str | bytes) for item in first)
     # Threads that only copy would just wait for Python's lock.
-    only_copied = all(isinstance(item, np.ndarray) and item.shape[1:] == shape for item in first)
+    only_copied = all(
+        isinstance(item, np.ndarray) and item.shape[1:] == shape == source.default_shape for item in first
+    )
     items, length = chain(first, items), min(CHUNK, 1 + count // 128)
     jobs = (
         delayed(_decode_into)(path, number * length, chunk, shape, source.default_shape, source.invert)
