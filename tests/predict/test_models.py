@@ -20,6 +20,7 @@ def test_features_are_timms(name, options):
     try:
         ours = Pretrained(name)
     except InputError as reason:
+        assert "not installed" not in str(reason)  # how timm reports a hub client that is too new for it
         pytest.skip(str(reason))
     theirs = timm.create_model(name, pretrained=True, num_classes=0, **options).eval()
     normalise = timm.data.create_transform(**timm.data.resolve_model_data_config(theirs)).transforms[-1]
