@@ -114,8 +114,8 @@ def _decode_in_parallel(source: Source, shape: Shape, path: Path) -> Iterator[tu
         delayed(_decode_into)(path, number * length, chunk, shape, source.default_shape, source.invert)
         for number, chunk in enumerate(iter(lambda: list(islice(items, length)), []))
     )
-    workers, kind = 1 if only_copied else -1, "processes" if in_processes else "threads"
-    yield from Parallel(workers, prefer=kind, return_as="generator", batch_size=1)(jobs)
+    kind = "processes" if in_processes else "threads"
+    yield from Parallel(1 if only_copied else -1, prefer=kind, return_as="generator", batch_size=1)(jobs)
 
 
 def _decode_into(

@@ -30,7 +30,10 @@ def read(path: Path, files: list[str]) -> Source:
     while _is_wrapped(places):
         places = [place[1:] for place in places]
     by_split = _has_split_folders(places)
-    (_check_splits if by_split else _check_nesting)(path, places)
+    if by_split:
+        _check_splits(path, places)
+    else:
+        _check_nesting(path, places)
     meaning = {folder: _class_and_split(place, by_split) for folder, place in zip(distinct, places, strict=True)}
     found = {file: meaning[folder] for file, folder in zip(files, folders, strict=True)}
     if outside := [file for file, where in found.items() if not where]:

@@ -36,19 +36,16 @@ def draw_episode(head: TPNHead, nodes: Features, images: np.ndarray, episode: Ep
         "One step along its edges": _labels(graph @ seeds, truth[:known]),
         f"To the end: {(final == truth)[known:].sum()} of {len(truth) - known} right": final,
     }
-    places, palette = (
-        _layout(nodes.vectors.cpu().numpy()),
-        matplotlib.colormaps["tab10" if truth.max() < 10 else "tab20"],
-    )
+    places = _layout(nodes.vectors.cpu().numpy())
+    palette = matplotlib.colormaps["tab10" if truth.max() < 10 else "tab20"]
     with panels(path, rows=1, columns=3, height=5.5) as figure:
         for axes, (title, labels) in zip(figure, stages.items(), strict=True):
             colours = np.where(labels[:, None] < 0, NO_LABEL, palette(labels))
             _draw_edges(axes, graph.numpy(), places, colours)
             for node, (image, place) in enumerate(zip(images, places, strict=True)):
                 _draw_node(axes, image, place, colours[node], SIDE * (1.35 if node < known else 1))
-            axes.plot(
-                *(places[(labels >= 0) & (labels != truth)] + SIDE / 2).T, "X", color="black", mec="w", ms=9, zorder=4
-            )
+            mistakes = places[(labels >= 0) & (labels != truth)] + SIDE / 2
+            axes.plot(*mistakes.T, "X", color="black", markeredgecolor="white", markersize=9, zorder=4)
             limits = places.min() - 0.7, places.max() + 0.7
             axes.set(title=title, xlim=limits, ylim=limits, aspect="equal", xticks=[], yticks=[], facecolor="#f3f4f6")
             axes.spines[:].set_visible(False)

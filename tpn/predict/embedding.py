@@ -60,13 +60,13 @@ def embed_files(files: Iterable[str], encoder: Encoder, cache: Cache) -> Embedde
 
 def _fill(cache: Cache, files: dict[str, str], encoder: Encoder) -> dict[str, str]:
     """Add those of `files`, by content, that the cache lacks. Returns the reasons of those that fail."""
-    broken = {}
+    broken, new = dict[str, str](), dict[str, str]()
     for content in filterfalse(cache.has, files):
         if not isinstance(reason := _picture(THUMBNAIL, 3, files[content]), str):
             cache.weights = encoder.model.weights  # only an image that can be read is worth loading the model for
+            new = {each: file for each, file in files.items() if each not in broken and not cache.has(each)}
             break
         broken[content] = reason
-    new = {content: files[content] for content in filterfalse(cache.has, files) if content not in broken}
     log.info("Embedding %s; the cache has %d.", counted(len(new), "new image"), len(files) - len(new) - len(broken))
     return broken | (_embed_new(new, encoder.model, cache, encoder.device) if new else {})
 

@@ -84,8 +84,8 @@ def _predict(collection: Collection, embedded: Embedded, given: dict[int, str]) 
     y[list(given)] = np.searchsorted(classes, list(given.values()))
     fitted = Transduction(embedded.vectors, y)
     certain = {embedded.places.get(file) for each in collection.examples for file in each.keys() - collection.guessed}
-    chances, guessed = fitted.chances.clone(), [place for place in given if place not in certain]
-    if guessed:
+    chances = fitted.chances
+    if guessed := [place for place in given if place not in certain]:
         chances[guessed] = fitted.chances_of(embedded.vectors[guessed]).to(chances)
     (confidences, _), (best, second) = (part.T.tolist() for part in chances.topk(2))
 
