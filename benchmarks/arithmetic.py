@@ -15,8 +15,8 @@ def plain(job):
 
     def run():
         with (
-            patch("tpn.nets.block.is_eager_cpu", lambda _: False),
-            patch("tpn.nets.winograd.is_eager_cpu", lambda _: False),
+            patch("tpn.nets.kernels.block.is_eager_cpu", lambda _: False),
+            patch("tpn.nets.kernels.winograd.is_eager_cpu", lambda _: False),
         ):
             job()
 

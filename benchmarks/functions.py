@@ -14,13 +14,13 @@ from torchvision import transforms
 
 from benchmarks.synthetic import vectors
 from benchmarks.timing import in_turns, print_table
-from episodes.augment import augment
+from episodes.augment.views import augment
 from episodes.config import Augment, EpisodeShape
 from episodes.datasets import save_store
 from episodes.pixels import as_batch
-from episodes.sampler import EpisodeSampler
+from episodes.reading.tables import read_table
+from episodes.sampling.sampler import EpisodeSampler
 from episodes.splits import Pool
-from episodes.tables import read_table
 from tpn.cli.process import keep_freed_memory
 from tpn.predict.estimator import LabelPropagation
 

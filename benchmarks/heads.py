@@ -10,7 +10,7 @@ from easyfsl.methods import BDCSPN, PTMAP, TIM, LaplacianShot, PrototypicalNetwo
 from benchmarks.stock import StockPropagation
 from benchmarks.timing import in_turns, print_table
 from episodes.config import EpisodeShape
-from episodes.sampler import Episodes, EpisodeSampler
+from episodes.sampling.sampler import Episodes, EpisodeSampler
 from episodes.splits import Pool
 from tpn.cli.process import keep_freed_memory
 from tpn.clusters import unit

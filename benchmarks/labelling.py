@@ -22,7 +22,7 @@ CPU, DRAWS, SHOTS = torch.device("cpu"), 20, (1, 3, MOST_SHOTS)
 def embed(encoder, files):
     with open_cache(encoder.name) as cache:
         embedded = embed_files(files, encoder, cache)
-    return embedded.vectors[[embedded.places[file] for file in files]]
+    return embedded.vectors[[embedded.indices[file] for file in files]]
 
 
 def draws(vectors, labels, shots):

@@ -16,7 +16,7 @@ from benchmarks.timing import command_line, print_table, seconds
 from episodes.cards import all_cards
 from episodes.catalog import open_store
 from episodes.config import EpisodeShape
-from episodes.sampler import EpisodeSampler
+from episodes.sampling.sampler import EpisodeSampler
 from episodes.splits import split_by_class
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from episodes.decode import Item, Shape, decode_all, own_pixel_limit
 from episodes.errors import InputError, some_of
 from episodes.files import flush_to_disk
+from episodes.reading.decode import Item, Shape, decode_all, own_pixel_limit
 from episodes.source import Source
 from episodes.store import ABOUT_FILE, FORMAT, IMAGES_FILE, INDEX_FILE, NAMES_FILE, UNLABELLED
 

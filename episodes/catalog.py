@@ -11,9 +11,9 @@ from pathlib import Path
 from episodes import layouts, public
 from episodes.build import build_store
 from episodes.cards import all_cards, card_named
-from episodes.decode import is_heic, own_pixel_limit, reads_heic
 from episodes.errors import InputError, some_of
 from episodes.files import cache_folder, digest, file_stamp, locked
+from episodes.reading.decode import is_heic, own_pixel_limit, reads_heic
 from episodes.source import Source, from_files, image_files
 from episodes.sources import digits, glyphs, stored
 from episodes.store import ABOUT_FILE, NO_SPLIT, Store
@@ -67,7 +67,7 @@ def open_unlabelled(data: str, size: int, channels: int) -> Store:
     if not path.is_dir():
         return open_store(data, size, channels)
     if not (files := list(image_files(path))):
-        raise InputError(f"{path} holds no images; give --unlabelled a folder that does.")
+        raise InputError(f"{path} holds no images; give `unlabelled` a folder that does.")
     return _cached(
         f"{path} unlabelled", _state(files), lambda _: from_files(files, [""] * len(files), NO_SPLIT), size, channels
     )

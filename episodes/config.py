@@ -40,10 +40,10 @@ class EpisodeShape:
         check_range(self, 0, names="imbalance unlabelled distractors")
         check_range(self, 0.001, 1, names="labelled")
         if self.distractors and not self.unlabelled:
-            raise InputError("Distractors only add unlabelled images; give --unlabelled too.")
+            raise InputError("Distractors only add unlabelled images; give `unlabelled` too.")
         if self.images > MOST_NODES:
             raise InputError(
-                f"An episode can have {MOST_NODES} images, not {self.images}; lower --way, --shot or --query."
+                f"An episode can have {MOST_NODES} images, not {self.images}; lower `way`, `shot` or `query`."
             )
 
     @property

@@ -10,8 +10,8 @@ from PIL import Image
 from torch.utils.data import Dataset
 
 from episodes.build import build_store
-from episodes.decode import GREY_MODES
 from episodes.errors import InputError
+from episodes.reading.decode import GREY_MODES
 from episodes.source import Source, number_classes, split_code, split_codes
 from episodes.store import NO_SPLIT, UNLABELLED, Store
 

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 
 class InputError(ValueError):
-    """Bad data or settings. The message is one sentence that names the cause and the remedy."""
+    """Bad data or settings. The message is one sentence that names the cause and the remedy.
+
+    An argument's name stands in backticks, as in `way` or `way=5`. The commands show those as flags.
+    """
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:

@@ -11,8 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from episodes import archives
 from episodes.errors import InputError, some_of
+from episodes.reading import archives
 from episodes.source import Source, image_files, is_litter
 from episodes.sources import (
     arrays,
@@ -63,7 +63,7 @@ def find(path: Path) -> Found:
     with explaining(path):
         found = _benchmarks(path, DEEPEST) if path.is_dir() else {}
         if len(found) > 1:
-            raise InputError(f"{path} holds several data sets; give --data one of {some_of(list(map(str, found)))}.")
+            raise InputError(f"{path} holds several data sets; give `data` one of {some_of(list(map(str, found)))}.")
         if own := next(iter(found.values()), None) or _first(OWN_FILES, path):
             return own
     if packed := archives.files(path):
@@ -73,7 +73,7 @@ def find(path: Path) -> Found:
     holds = f"holds {some_of(sorted(os.listdir(path))) or 'nothing'}" if path.is_dir() else "is another kind of file"
     expected = ", ".join(reader.LAYOUT for reader in OWN_FILES)
     benchmarks = "; ".join(reader.LAYOUT for reader in BENCHMARKS[1:])
-    raise InputError(f"{path} {holds}, but --data expects {expected}, or a benchmark's folder ({benchmarks}).")
+    raise InputError(f"{path} {holds}, but `data` expects {expected}, or a benchmark's folder ({benchmarks}).")
 
 
 @contextmanager
@@ -118,5 +118,5 @@ def _first(readers: tuple[ModuleType, ...], path: Path) -> Found | None:
 def _read_unpacked(packed: list[str], scratch: Path) -> Source:
     archives.unpack(packed, scratch / "files")
     if archives.files(scratch / "files"):
-        raise InputError(f"{packed[0]} holds another archive; unpack it yourself and give --data the folder.")
+        raise InputError(f"{packed[0]} holds another archive; unpack it yourself and give `data` the folder.")
     return find(scratch / "files").read(scratch)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from episodes import layouts
 from episodes.cards import Card, Download, all_cards
-from episodes.download import DownloadError, download
 from episodes.errors import InputError, some_of
 from episodes.files import cache_folder, locked, replacing
-from episodes.pickles import load_pickle
+from episodes.reading.download import DownloadError, download
+from episodes.reading.pickles import load_pickle
+from episodes.reading.tables import read_table
 from episodes.source import Source
 from episodes.sources import ilsvrc
-from episodes.tables import read_table
 
 FROM_ILSVRC = "ilsvrc.csv"  # a label table that points into the user's own copy
 
@@ -32,7 +32,7 @@ def obtain(card: Card) -> Path:
     if (folder / FROM_ILSVRC).exists():
         return folder / FROM_ILSVRC
     with locked(folder, f"downloading {card.title}"):
-        if fetched := _fetch(card, card.downloads, folder, "or give --data the folder of a copy that you have"):
+        if fetched := _fetch(card, card.downloads, folder, "or give `data` the folder of a copy that you have"):
             try:
                 if not all(wanted.md5 for wanted in fetched):
                     with layouts.explaining(folder):
@@ -54,12 +54,12 @@ def read(card: Card, path: Path, scratch: Path) -> Source:
 def use_ilsvrc(card: Card, root: Path) -> None:
     """From now on, the card's name means its images in the user's own ILSVRC-2012 folder."""
     if card.name not in ("miniimagenet", "tieredimagenet"):
-        raise InputError(f"{card.title} is not made from ILSVRC-2012; leave out --ilsvrc.")
+        raise InputError(f"{card.title} is not made from ILSVRC-2012; leave out `ilsvrc`.")
     root, folder = root.expanduser().resolve(), folder_of(card)
     images = ilsvrc.synset_root(root, min(card.classes["train"]))
     if images is None:
         raise InputError(
-            f"{root} has no folder {min(card.classes['train'])}; give --ilsvrc the folder of training synsets."
+            f"{root} has no folder {min(card.classes['train'])}; give `ilsvrc` the folder of training synsets."
         )
     with locked(folder, f"downloading {card.title}"):
         if card.ilsvrc_lists:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from episodes.decode import Item, header
 from episodes.errors import InputError
+from episodes.reading.decode import Item, header
 from episodes.store import NO_SPLIT, SPLITS, UNLABELLED
 
 SPLIT_NAMES = {name: code for code, name in enumerate(SPLITS)} | {

@@ -26,12 +26,12 @@ def unit_nodes(*parts: Tensor) -> Tensor:
     return unit(torch.linalg.cholesky_ex(gram + jitter.diag_embed()).L)
 
 
-def class_means(vectors: Tensor, members: Tensor, shrinkage: float = 0.0) -> Tensor:
+def class_means(vectors: Tensor, one_hot: Tensor, shrinkage: float = 0.0) -> Tensor:
     """`[..., classes, dim]`, from each node's weight in each class, `[..., nodes, classes]`.
 
     Each class also has `shrinkage` members at the origin.
     """
-    return (members / (members.sum(-2, keepdim=True) + max(shrinkage, 1e-12))).mT @ vectors
+    return (one_hot / (one_hot.sum(-2, keepdim=True) + max(shrinkage, 1e-12))).mT @ vectors
 
 
 def nearness(vectors: Tensor, centres: Tensor) -> Tensor:
@@ -59,13 +59,13 @@ class Clustering:
     crowding: float
     steps: int
 
-    def fit(self, z: Tensor, members: Tensor) -> tuple[Tensor, Tensor]:
-        """`μ` `[..., classes, dim]` and `n` `[..., 1, classes]`. `members` is one-hot for the first nodes."""
-        known, unknown = z.tensor_split([members.shape[-2]], -2)
-        centres, counts = class_means(known, members, self.shrinkage), torch.zeros_like(members[..., :1, :])
+    def fit(self, z: Tensor, one_hot: Tensor) -> tuple[Tensor, Tensor]:
+        """`μ` `[..., classes, dim]` and `n` `[..., 1, classes]`. `one_hot` labels the first nodes."""
+        known, unknown = z.tensor_split([one_hot.shape[-2]], -2)
+        centres, counts = class_means(known, one_hot, self.shrinkage), torch.zeros_like(one_hot[..., :1, :])
         for _ in range(self.steps):
             q = self.logits(unknown, centres, counts).softmax(-1)
-            centres, counts = class_means(z, torch.cat([members, q], -2), self.shrinkage), q.sum(-2, keepdim=True)
+            centres, counts = class_means(z, torch.cat([one_hot, q], -2), self.shrinkage), q.sum(-2, keepdim=True)
         return centres, counts
 
     def logits(self, z: Tensor, centres: Tensor, counts: Tensor) -> Tensor:

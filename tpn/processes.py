@@ -130,5 +130,5 @@ def _in_touch() -> Iterator[None]:
     except RuntimeError as error:
         raise InputError(
             f"Lost touch with another process ({' '.join(str(error).split())[:300]}); see its output, and start again "
-            "with --resume and the same --out."
+            "with `resume` and the same `out`."
         ) from error

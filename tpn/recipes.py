@@ -45,7 +45,7 @@ def read_recipe(track: str, recipe: str) -> Settings:
     shipped = shipped_recipes(track)
     path = shipped.get(recipe, Path(recipe).expanduser())
     if not path.is_file():
-        raise InputError(f"There is no recipe {recipe}; give --config a YAML file or one of {', '.join(shipped)}.")
+        raise InputError(f"There is no recipe {recipe}; give `config` a YAML file or one of {', '.join(shipped)}.")
     try:
         settings = yaml.load(path.read_bytes(), _Loader)
     except yaml.MarkedYAMLError as error:
@@ -56,7 +56,7 @@ def read_recipe(track: str, recipe: str) -> Settings:
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8.") from error
     if not isinstance(settings, dict):
-        raise InputError(f"{path} must hold settings, one `key: value` to a line.")
+        raise InputError(f"{path} must hold settings, one 'key: value' to a line.")
     return settings
 
 

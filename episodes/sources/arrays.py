@@ -32,12 +32,12 @@ def read(path: Path, files: list[str]) -> Source:
             "save them as uint8 [images, height, width] or [images, height, width, channels]."
         )
     if "labels" not in arrays:
-        log.info("%s has no array named `labels`, so all its images are unlabelled.", path)
+        log.info("%s has no array named 'labels', so all its images are unlabelled.", path)
         arrays["labels"] = np.full(len(images), UNLABELLED)
     for key in ("labels", "split"):
         if key in arrays and arrays[key].shape not in ((len(images),), (len(images), 1)):
             raise InputError(
-                f"{path} has {len(images)} images but `{key}` of shape {arrays[key].shape}; give one each."
+                f"{path} has {len(images)} images but '{key}' of shape {arrays[key].shape}; give one each."
             )
     labels, class_names = _classes(path, arrays["labels"].ravel(), arrays.get("class_names"))
     return Source(
@@ -56,7 +56,7 @@ def _load(path: Path) -> dict[str, np.ndarray]:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             if "images" not in archive:
                 raise InputError(
-                    f"{path} holds {some_of(archive.files)}, but needs arrays named `images` and `labels`."
+                    f"{path} holds {some_of(archive.files)}, but needs arrays named 'images' and 'labels'."
                 )
             return {key: archive[key] for key in ("images", "labels", "class_names", "split") if key in archive}
     except InputError:
@@ -89,10 +89,10 @@ def _classes(path: Path, labels: np.ndarray, names: np.ndarray | None) -> tuple[
 
 
 def _splits(path: Path, split: np.ndarray) -> np.ndarray:
-    names, places = np.unique(_text(split), return_inverse=True)
+    names, indices = np.unique(_text(split), return_inverse=True)
     if unknown := [repr(name) for name in names.tolist() if split_code(name) == NO_SPLIT]:
-        raise InputError(f"`split` in {path} holds {some_of(unknown)}; use train, val or test.")
-    return np.array([split_code(name) for name in names])[places]
+        raise InputError(f"'split' in {path} holds {some_of(unknown)}; use train, val or test.")
+    return np.array([split_code(name) for name in names])[indices]
 
 
 def _text(values: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from episodes.pickles import load_pickle
+from episodes.reading.pickles import load_pickle
 from episodes.source import Source, from_arrays, require, text
 
 LAYOUT = "CIFAR's Python batches"

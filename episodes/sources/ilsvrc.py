@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from episodes.errors import InputError
+from episodes.reading.tables import read_table
 from episodes.source import Source, from_files, split_code, split_files
-from episodes.tables import read_table
 
 LAYOUT = "ILSVRC-2012's synset folders with those three tables"
 RAVI_NAME = re.compile(r"(n\d{8})(\d{8})\.jpg")

@@ -5,7 +5,7 @@ from typing import Any
 
 from episodes.cards import all_cards
 from episodes.errors import InputError
-from episodes.pickles import load_pickle
+from episodes.reading.pickles import load_pickle
 from episodes.source import Source, from_arrays, split_files, text
 
 LAYOUT = "MetaOptNet's *.pickle"

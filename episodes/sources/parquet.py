@@ -23,7 +23,7 @@ def files(path: Path) -> list[str]:
 
 def read(path: Path, files: list[str]) -> Source:
     if not importlib.util.find_spec("pyarrow"):
-        raise InputError(f"Reading the parquet files in {path} needs `pip install pyarrow`.")
+        raise InputError(f"Reading the parquet files in {path} needs 'pip install pyarrow'.")
     import pyarrow.parquet as pq
 
     about = json.loads((pq.read_schema(files[0]).metadata or {}).get(b"huggingface", "{}"))

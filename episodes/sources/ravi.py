@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from episodes.errors import InputError
+from episodes.reading.tables import Row, is_label_table
 from episodes.source import Source, split_files
 from episodes.sources.table import from_rows, located
-from episodes.tables import Row, is_label_table
 
 LAYOUT = "train.csv, val.csv, test.csv and images/"
 

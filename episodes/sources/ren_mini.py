@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from episodes.pickles import load_pickle
+from episodes.reading.pickles import load_pickle
 from episodes.source import Source, from_arrays, split_files, text
 
 LAYOUT = "mini-imagenet-cache-*.pkl"

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from episodes.errors import InputError, some_of
-from episodes.finder import FileFinder
+from episodes.reading.finder import FileFinder
+from episodes.reading.tables import Row, is_label_table, read_table
 from episodes.source import Source, from_files, image_files, is_litter, split_code
 from episodes.store import NO_SPLIT
-from episodes.tables import Row, is_label_table, read_table
 
 log = logging.getLogger(__name__)
 
@@ -69,11 +69,11 @@ def _table_in(folder: Path) -> Path | None:
         if not (tables := [table for table in tables if is_label_table(table)]):
             return None
         raise InputError(
-            f"Both the folders in {folder} and {tables[0].name} could give the labels; give --data {tables[0]}, "
+            f"Both the folders in {folder} and {tables[0].name} could give the labels; give `data` {tables[0]}, "
             "or move that table out to use the folders."
         )
     if len(tables) > 1:
         raise InputError(
-            f"{folder} holds the tables {some_of([table.name for table in tables])}; give --data one of them."
+            f"{folder} holds the tables {some_of([table.name for table in tables])}; give `data` one of them."
         )
     return tables[0]

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from episodes.cards import all_cards
-from episodes.pickles import load_pickle
+from episodes.reading.pickles import load_pickle
 from episodes.source import number_classes, require, split_codes, text
 
 

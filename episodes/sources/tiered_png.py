@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from episodes.pickles import load_pickle
+from episodes.reading.pickles import load_pickle
 from episodes.source import Source, split_code, split_files
 from episodes.sources.tiered_labels import label_files, read_labels
 

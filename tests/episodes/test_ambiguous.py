@@ -9,10 +9,10 @@ from PIL import Image
 
 from episodes.catalog import open_store
 from episodes.datasets import save_store
-from episodes.decode import decode
 from episodes.errors import InputError
+from episodes.reading.decode import decode
+from episodes.reading.tables import read_table
 from episodes.splits import split_by_class
-from episodes.tables import read_table
 from tests.helpers import pattern_images, save_image
 
 

@@ -3,8 +3,8 @@ import pytest
 import torch
 from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
-from episodes import augment as ops
-from episodes import geometry, randaugment
+from episodes.augment import geometry, randaugment
+from episodes.augment import views as ops
 from episodes.config import Augment
 from episodes.pixels import as_batch
 from episodes.seeding import generator

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from episodes.decode import decode_all
+from episodes.reading.decode import decode_all
 from tests.helpers import pattern_images, save_image
 
 PICTURE = pattern_images(1, size=32, channels=3)[0][0]

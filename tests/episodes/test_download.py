@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from episodes import download, public
+from episodes import public
 from episodes.cards import Download, all_cards
 from episodes.catalog import open_store
 from episodes.errors import InputError
+from episodes.reading import download
 from tests.helpers import pattern_images, save_image
 
 IMAGES = pattern_images(2, each=3, channels=3)[0]

@@ -15,7 +15,7 @@ import pytest
 
 from episodes.catalog import open_store
 from episodes.errors import InputError
-from episodes.pickles import load_pickle
+from episodes.reading.pickles import load_pickle
 from tests.helpers import Trap, pattern_images, save_image
 
 IMAGES, LABELS = pattern_images(3, each=10)

@@ -6,7 +6,7 @@ from scipy.stats import chisquare, dirichlet
 
 from episodes.config import EpisodeShape
 from episodes.errors import InputError
-from episodes.sampler import EpisodeSampler, labelled_part
+from episodes.sampling.sampler import EpisodeSampler, labelled_part
 from episodes.seeding import distinct, uniforms
 from episodes.splits import Pool
 
@@ -34,7 +34,7 @@ def test_episodes_are_well_formed(seed):
 @pytest.mark.parametrize("more", [{}, {"imbalance": 1, "unlabelled": 2}, {"labelled": 0.5, "unlabelled": 2}])
 def test_an_episode_depends_on_its_number_alone(monkeypatch, more):
     sampler = EpisodeSampler(pool(*range(10, 19)), EpisodeShape(5, 1, 3, **more), seed=0, splits=4)
-    monkeypatch.setattr("episodes.sampler.AT_A_TIME", 500)
+    monkeypatch.setattr("episodes.sampling.sampler.AT_A_TIME", 500)
     assert np.array_equal(np.hstack(sampler.draw(range(3, 30))), [np.hstack(sampler.draw(n))[0] for n in range(3, 30)])
 
 

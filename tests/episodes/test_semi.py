@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from episodes.batches import BatchSampler
 from episodes.catalog import open_store
 from episodes.errors import InputError
-from episodes.semi import divide_store
+from episodes.sampling.batches import BatchSampler
+from episodes.sampling.semi import divide_store
 
 
 def store_of(labels, name="data.npz", order=slice(None), images=None, **arrays):

@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 from episodes.catalog import open_store
 from episodes.config import EpisodeShape
 from episodes.errors import InputError
-from episodes.sampler import EpisodeSampler
+from episodes.sampling.sampler import EpisodeSampler
 from episodes.splits import split_by_class
 from tests.helpers import error, pattern_images, save_arrays
 from tpn.fewshot import feature_cache

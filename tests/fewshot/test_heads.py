@@ -32,67 +32,67 @@ def episodes(*counts, dim=80, spread=1.5, dtype=torch.float64):
     return support, torch.eye(WAY, dtype=dtype).repeat(3, SHOT, 1), *parts
 
 
-def means(z, members):
-    return members.T @ z / members.sum(0)[:, None]
+def means(z, one_hot):
+    return one_hot.T @ z / one_hot.sum(0)[:, None]
 
 
-def plain_soft_kmeans(head, z, members):
+def plain_soft_kmeans(head, z, one_hot):
     z = normalize(z)
-    centres = means(z[: len(members)], members)
+    centres = means(z[: len(one_hot)], one_hot)
     for _ in range(head.steps + 1):
-        q = softmax(-head.temperature * cdist(z[len(members) :], centres, "sqeuclidean"), 1)
-        centres = means(z, np.vstack([members, q]))
+        q = softmax(-head.temperature * cdist(z[len(one_hot) :], centres, "sqeuclidean"), 1)
+        centres = means(z, np.vstack([one_hot, q]))
     return q
 
 
-def plain_pt_map(head, z, members):
+def plain_pt_map(head, z, one_hot):
     z = normalize(np.sign(z) * abs(z) ** head.power)
-    centres = means(z[: len(members)], members)
+    centres = means(z[: len(one_hot)], one_hot)
     for _ in range(head.steps + 1):
-        q = np.exp(-head.temperature * cdist(z[len(members) :], centres, "sqeuclidean"))
+        q = np.exp(-head.temperature * cdist(z[len(one_hot) :], centres, "sqeuclidean"))
         for _ in range(500):
             q /= q.sum(1, keepdims=True)
             q *= len(q) / WAY / q.sum(0)
-        centres += head.rate * (means(z, np.vstack([members, q])) - centres)
+        centres += head.rate * (means(z, np.vstack([one_hot, q])) - centres)
     return q
 
 
-def plain_label_propagation(head, z, members):
+def plain_label_propagation(head, z, one_hot):
     sigma, seeds = (
         np.full(len(z), head.sigma / z.shape[1] ** 0.5),
-        np.pad(members, ((0, len(z) - len(members)), (0, 0))),
+        np.pad(one_hot, ((0, len(z) - len(one_hot)), (0, 0))),
     )
-    return plain_scores(normalize(z), sigma, seeds, head.neighbours, head.alpha)[len(members) :]
+    return plain_scores(normalize(z), sigma, seeds, head.neighbours, head.alpha)[len(one_hot) :]
 
 
-def plain_graph_kmeans(head, z, members):
+def plain_graph_kmeans(head, z, one_hot):
     z = normalize(z)
     weights = np.exp(-cdist(z, z, "sqeuclidean") / (2 * head.sigma**2))
     kept = weights >= np.sort(weights)[:, [-head.neighbours]]
     weights *= (kept | kept.T) & ~np.eye(len(z), dtype=bool)
     z = normalize(np.linalg.inv(np.eye(len(z)) - head.alpha * weights / np.outer(*[weights.sum(1) ** 0.5] * 2)) @ z)
-    q = np.zeros((len(z) - len(members), WAY))
+    q = np.zeros((len(z) - len(one_hot), WAY))
     for _ in range(head.steps + 1):
-        everyone = np.vstack([members, q])
+        everyone = np.vstack([one_hot, q])
         centres = everyone.T @ z / (everyone.sum(0) + head.shrinkage)[:, None]
-        logits = -head.temperature * cdist(z[len(members) :], centres, "sqeuclidean") + head.crowding * np.log(
+        logits = -head.temperature * cdist(z[len(one_hot) :], centres, "sqeuclidean") + head.crowding * np.log(
             q.sum(0) + 8
         )
         q = softmax(logits, 1)
     return softmax(0.4 * logits, 1)
 
 
-def plain_tim(head, z, members):
+def plain_tim(head, z, one_hot):
     def entropy(p):
         alpha = getattr(head, "alpha", None)
         return (1 - (p**alpha).sum(-1)) / (alpha - 1) if alpha else -(p * p.log()).sum(-1)
 
-    z, members = torch.tensor(normalize(z)), torch.tensor(members)
-    centres = means(z[: len(members)], members).requires_grad_()
+    z, one_hot = torch.tensor(normalize(z)), torch.tensor(one_hot)
+    centres = means(z[: len(one_hot)], one_hot).requires_grad_()
     optimiser = torch.optim.Adam([centres], head.lr)
     for _ in range(head.steps + 1):
         p = (head.temperature * torch.cosine_similarity(z[:, None], centres, dim=2)).softmax(1)
-        fit, q = -(members * p[: len(members)].log()).sum(1).mean(), p[len(members) :]
+        fit, q = -(one_hot * p[: len(one_hot)].log()).sum(1).mean(), p[len(one_hot) :]
         optimiser.zero_grad()
         (
             head.support_weight * fit + getattr(head, "entropy_weight", 1) * entropy(q).mean() - entropy(q.mean(0))
@@ -114,28 +114,28 @@ def plain_tim(head, z, members):
     ],
 )
 def test_a_head_matches_its_plain_version(name, options, plain, gives_logits, dim, device):
-    head, (support, members, queries) = load_head(name, options), episodes(21, dim=dim, spread=2.5)
+    head, (support, one_hot, queries) = load_head(name, options), episodes(21, dim=dim, spread=2.5)
     known, unknown = (Features(part.vectors.to(device), part.sigma.to(device)) for part in (support, queries))
     with torch.no_grad():
-        scores = head(known, members.to(device), unknown)
+        scores = head(known, one_hot.to(device), unknown)
     for place, z in enumerate(Features.join([support, queries]).vectors.numpy()):
-        expected = plain(head, z, members[place].numpy())
+        expected = plain(head, z, one_hot[place].numpy())
         assert error(scores[place].softmax(1) if gives_logits else scores[place], expected) < 2e-3
 
 
 def test_prototypes_are_scikit_learns_nearest_centroids():
-    support, members, queries = episodes(50, spread=6)
-    expected = NearestCentroid().fit(support.vectors[0], members[0].argmax(1)).predict(queries.vectors[0])
-    assert np.array_equal(load_head("prototypes")(support, members, queries)[0].argmax(1), expected)
+    support, one_hot, queries = episodes(50, spread=6)
+    expected = NearestCentroid().fit(support.vectors[0], one_hot[0].argmax(1)).predict(queries.vectors[0])
+    assert np.array_equal(load_head("prototypes")(support, one_hot, queries)[0].argmax(1), expected)
 
 
 @EVERY_HEAD
 @pytest.mark.parametrize("distinct", [40, 3])
 def test_shuffling_the_queries_only_shuffles_the_scores(name, distinct):
     """With three distinct images among 40, every node's neighbours are chosen among ties."""
-    (support, members, queries), order = episodes(40, dim=16), torch.randperm(40)
+    (support, one_hot, queries), order = episodes(40, dim=16), torch.randperm(40)
     before, after = (
-        load_head(name)(support, members, Features(queries.vectors[:, rows], queries.sigma[:, rows]))
+        load_head(name)(support, one_hot, Features(queries.vectors[:, rows], queries.sigma[:, rows]))
         for rows in (torch.arange(40) % distinct, order % distinct)
     )
     assert error(after, before[:, order]) < 1e-6
@@ -144,25 +144,25 @@ def test_shuffling_the_queries_only_shuffles_the_scores(name, distinct):
 @EVERY_HEAD
 @torch.no_grad()
 def test_clear_classes_are_found_with_queries_together_or_alone(name):
-    head, (support, members, unlabelled, queries) = load_head(name), episodes(24, 12, spread=0.5, dtype=torch.float32)
-    for scores in (head(support, members, queries), head.alone(support, members, unlabelled, queries)):
+    head, (support, one_hot, unlabelled, queries) = load_head(name), episodes(24, 12, spread=0.5, dtype=torch.float32)
+    for scores in (head(support, one_hot, queries), head.alone(support, one_hot, unlabelled, queries)):
         assert torch.equal(scores.argmax(2), (torch.arange(12) % WAY).expand(3, -1))
 
 
 @EVERY_HEAD
 @torch.no_grad()
 def test_a_query_that_is_alone_sees_no_other(name):
-    head, (support, members, unlabelled, queries) = load_head(name), episodes(12, 3, dim=16)
-    first = head.alone(support, members, unlabelled, queries.split(1)[0])
-    assert error(head.alone(support, members, unlabelled, queries)[:, :1], first) < 1e-4
+    head, (support, one_hot, unlabelled, queries) = load_head(name), episodes(12, 3, dim=16)
+    first = head.alone(support, one_hot, unlabelled, queries.split(1)[0])
+    assert error(head.alone(support, one_hot, unlabelled, queries)[:, :1], first) < 1e-4
 
 
 @EVERY_HEAD
 @pytest.mark.parametrize("value", [0.0, 3.0])
 def test_copies_of_one_image_give_finite_scores(name, value):
-    support, members, queries = episodes(9, dim=200, dtype=torch.float32)
+    support, one_hot, queries = episodes(9, dim=200, dtype=torch.float32)
     support.vectors.fill_(value), queries.vectors.fill_(value)
-    assert load_head(name)(support, members, queries).isfinite().all()
+    assert load_head(name)(support, one_hot, queries).isfinite().all()
 
 
 @pytest.mark.parametrize("neighbours", [2, 5, 20, 38, 39, 100])
@@ -171,12 +171,12 @@ def test_sharing_the_solve_gives_what_a_graph_for_each_query_gives(neighbours, c
     head = load_head("tpn", {"neighbours": neighbours, "alpha": 0.99})
     head.learn_alpha()
     head.double()
-    support, members, unlabelled, queries = episodes(30, 9, dim=4, spread=1)
+    support, one_hot, unlabelled, queries = episodes(30, 9, dim=4, spread=1)
     parts = (support, unlabelled, queries)
     if copies:  # whole numbers, so that ties are exact
         parts = [Features(part.vectors.round().clamp(-1, 1), torch.ones_like(part.sigma)) for part in parts]
     inputs = [parts[1].vectors.requires_grad_(), parts[2].sigma.requires_grad_(), head.alpha_logit]
-    ours, plain = (alone(head, parts[0], members, *parts[1:]) for alone in (type(head).alone, Head.alone))
+    ours, plain = (alone(head, parts[0], one_hot, *parts[1:]) for alone in (type(head).alone, Head.alone))
     assert error(ours, plain) < 1e-5
     for gradients in zip(
         *(torch.autograd.grad(scores.square().sum(), inputs) for scores in (ours, plain)), strict=True

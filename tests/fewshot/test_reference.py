@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from episodes.errors import InputError
-from episodes.sampler import Episodes
+from episodes.sampling.sampler import Episodes
 from tests.helpers import Trap, error, printed, refusal, save_arrays
 from tpn.cli import evaluate
 from tpn.fewshot.authors import our_name, read_authors

@@ -6,9 +6,9 @@ import torch.nn.functional as F
 from torch import nn
 
 from tests.helpers import error
-from tpn.nets.block import Block
 from tpn.nets.conv4 import Conv4
-from tpn.nets.first_block import FirstBlock
+from tpn.nets.kernels.block import Block
+from tpn.nets.kernels.first_block import FirstBlock
 from tpn.nets.scale import ScaleNetwork
 
 CASES = {

@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 
 from tests.helpers import error
-from tpn.nets import winograd as module
-from tpn.nets.winograd import Conv3x3, winograd
+from tpn.nets.kernels import winograd as module
+from tpn.nets.kernels.winograd import Conv3x3, winograd
 
 
 def plain(images, weight, bias):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from episodes.catalog import open_store
-from episodes.tables import read_table
+from episodes.reading.tables import read_table
 from tests.helpers import pattern_images, printed, refusal, save_arrays, save_image
 from tpn.cli import flat, predict
 from tpn.predict import embedding, encoders

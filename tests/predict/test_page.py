@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from episodes.tables import read_table
+from episodes.reading.tables import read_table
 from tests.helpers import pattern_images, save_image
 from tpn.predict import review
 from tpn.predict.config import EncoderConfig

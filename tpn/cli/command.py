@@ -59,6 +59,13 @@ def report(as_json: bool, figures: dict[str, Any], sentence: str) -> None:
         print(json.dumps(figures, default=os.fspath) if as_json else sentence)
 
 
+def with_flags(message: str) -> str:
+    """Turn the arguments that the library names, as in `way` or `way=5`, into flags."""
+    return re.sub(
+        r"`([a-z_.]+)(?:=([^`]*))?`", lambda match: " ".join(filter(None, (f"--{match[1]}", match[2]))), message
+    )
+
+
 @contextmanager
 def command(name: str) -> Iterator[None]:
     """Send notes to stderr, and turn what the user can fix into one sentence and exit status 2."""
@@ -66,8 +73,9 @@ def command(name: str) -> Iterator[None]:
     handler, said = logging.StreamHandler(), set[str]()
 
     def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in said
-        said.add(record.getMessage())
+        record.msg, record.args = with_flags(record.getMessage()), None
+        new = record.msg not in said
+        said.add(record.msg)
         return new
 
     handler.addFilter(is_new)  # a comparison opens its data once for each run
@@ -79,7 +87,7 @@ def command(name: str) -> Iterator[None]:
         with seldom_collecting():
             yield
     except InputError as error:
-        print(f"{name}: {error}", file=sys.stderr)
+        print(f"{name}: {with_flags(str(error))}", file=sys.stderr)
         raise SystemExit(2) from None
     except OSError as error:
         where = f" at {error.filename}" if error.filename else ""

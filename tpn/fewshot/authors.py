@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from episodes.errors import InputError
-from episodes.pickles import PlainUnpickler
+from episodes.reading.pickles import PlainUnpickler
 from tpn.fewshot.config import ModelConfig, TrainConfig
 
 SUFFIX = ".t7"
@@ -32,7 +32,7 @@ def read_authors(path: Path) -> tuple[dict[str, Tensor], TrainConfig]:
         weights = {our_name(name): tensor for name, tensor in state.items()}
     except DAMAGED as error:
         raise InputError(
-            f"{path} is damaged or names code to run; give --run a checkpoint of plain weights."
+            f"{path} is damaged or names code to run; give `run` a checkpoint of plain weights."
         ) from error
     alpha = float(weights.pop("alpha", ModelConfig.alpha))
     return weights, TrainConfig(data="", size=84, model=ModelConfig(alpha=alpha))

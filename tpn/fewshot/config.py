@@ -156,7 +156,7 @@ class EvalConfig:
 
     def __post_init__(self) -> None:
         if self.draw and (Path(self.draw).suffix.lower() not in (".png", ".svg") or Path(self.draw).exists()):
-            raise InputError(f"Cannot draw into {self.draw}; give --draw a new file, such as episode.png.")
+            raise InputError(f"Cannot draw into {self.draw}; give `draw` a new file, such as episode.png.")
         for head in self.heads:
             check_name(split_options(head)[0], HEADS, "head")
         for shot in self.shots or [1]:

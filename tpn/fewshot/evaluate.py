@@ -13,7 +13,7 @@ from episodes.config import EpisodeShape
 from episodes.errors import InputError, counted
 from episodes.files import digest, replacing
 from episodes.pixels import send
-from episodes.sampler import Episodes, EpisodeSampler
+from episodes.sampling.sampler import Episodes, EpisodeSampler
 from episodes.splits import Pool, all_classes, has_class_split, split_by_class, with_benchmark_turns, without_copies
 from episodes.store import Store
 from tpn.fewshot.config import EvalConfig
@@ -81,7 +81,7 @@ def evaluate(config: EvalConfig, device: str | None = None) -> Result:
     heads = {text: choose_head(model, text).to(chosen).eval() for text in config.heads or [own.model.head]}
     if config.draw and (config.unlabelled or shapes[0].way > DRAWN_WAY or shapes[0].images > DRAWN_IMAGES):
         raise InputError(
-            f"--draw takes up to {DRAWN_WAY} ways and {DRAWN_IMAGES} images, and no --unlabelled; lower them."
+            f"`draw` takes up to {DRAWN_WAY} ways and {DRAWN_IMAGES} images, and no `unlabelled`; lower them."
         )
     store = open_store(config.data or _own_data(own.data, run), own.size, trained.channels)
     check_same(digest(store.fingerprint, config))
@@ -106,9 +106,9 @@ def evaluate(config: EvalConfig, device: str | None = None) -> Result:
 
 def _own_data(data: str, run: str) -> str:
     if not data:
-        raise InputError(f"{run} does not say what data it is for; name that with --data.")
+        raise InputError(f"{run} does not say what data it is for; name that with `data`.")
     if Path(data).is_absolute() and not Path(data).exists():
-        raise InputError(f"The run's data is no longer at {data}; say where it is with --data.")
+        raise InputError(f"The run's data is no longer at {data}; say where it is with `data`.")
     return data
 
 

@@ -19,8 +19,8 @@ class EpisodeClassifier(nn.Module):
     def forward(self, support: Tensor, labels: Tensor, queries: Tensor) -> Tensor:
         """The scores `[queries, way]`. Images are `[images, channels, size, size]` in 0..255; labels count from 0."""
         torch._check(labels.shape[0] == support.shape[0])
-        members = F.one_hot(labels, self.way).to(support)
-        scores: Tensor = self.model.head(self.model(support), members, self.model(queries))
+        one_hot = F.one_hot(labels, self.way).to(support)
+        scores: Tensor = self.model.head(self.model(support), one_hot, self.model(queries))
         return scores
 
 

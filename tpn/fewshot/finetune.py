@@ -14,11 +14,11 @@ Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 def finetune(
-    support: Tensor, members: Tensor, queries: Tensor, loss: Loss, temperature: float, lr: float, steps: int
+    support: Tensor, one_hot: Tensor, queries: Tensor, loss: Loss, temperature: float, lr: float, steps: int
 ) -> Tensor:
     """The queries' logits `[episodes, queries, way]` after `steps` of Adam, from the prototypes."""
-    parts, labels = [unit(part.detach()) for part in (support, queries)], members.argmax(-1)
-    centres = nn.Parameter(class_means(parts[0], members))
+    parts, labels = [unit(part.detach()) for part in (support, queries)], one_hot.argmax(-1)
+    centres = nn.Parameter(class_means(parts[0], one_hot))
     optimiser = ScheduledOptimiser(nn.ParameterList([centres]), Optimiser("adam", lr, schedule="constant"))
 
     def logits() -> list[Tensor]:

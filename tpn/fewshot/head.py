@@ -33,19 +33,19 @@ class Head(nn.Module, ABC):
             raise InputError(f"{type(self).__name__}.kind is {self.kind}; make it {', or '.join(get_args(Kind))}.")
 
     @abstractmethod
-    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
-        """The queries' scores `[episodes, queries, way]`. `members` is one-hot, `[episodes, support, way]`."""
+    def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
+        """The queries' scores `[episodes, queries, way]`. `one_hot` labels the support, `[episodes, support, way]`."""
 
-    def alone(self, support: Features, members: Tensor, unlabelled: Features, queries: Features) -> Tensor:
+    def alone(self, support: Features, one_hot: Tensor, unlabelled: Features, queries: Features) -> Tensor:
         """The same, where each query sees the `unlabelled` images but no other query. Override it to share work."""
         if self.kind == "inductive":
-            return self.forward(support, members, queries)
-        each = [self(support, members, Features.join([unlabelled, query]))[..., -1, :] for query in queries.split(1)]
+            return self.forward(support, one_hot, queries)
+        each = [self(support, one_hot, Features.join([unlabelled, query]))[..., -1, :] for query in queries.split(1)]
         return torch.stack(each, -2)
 
-    def trained_scores(self, support: Features, members: Tensor, queries: Features) -> Tensor:
+    def trained_scores(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
         """Those that the training loss covers: the queries', after the support's if the head gives them too."""
-        return self.forward(support, members, queries)
+        return self.forward(support, one_hot, queries)
 
 
 @dataclass(eq=False)

@@ -13,11 +13,11 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.manifold import TSNE
 
-from episodes.sampler import Episodes
+from episodes.sampling.sampler import Episodes
 from tpn.fewshot.features import Features
 from tpn.fewshot.heads.tpn import TPNHead
 from tpn.propagate import propagate
-from tpn.runner.figures import panels
+from tpn.report.figures import panels
 
 PLACES = 2.6  # on the page, for each image
 SIDE = 0.58  # of an image, against the distance between places

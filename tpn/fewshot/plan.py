@@ -9,7 +9,7 @@ from episodes.cards import mirrors
 from episodes.catalog import absolute, open_store
 from episodes.config import EpisodeShape
 from episodes.errors import InputError
-from episodes.sampler import EpisodeSampler, labelled_part
+from episodes.sampling.sampler import EpisodeSampler, labelled_part
 from episodes.seen import Seen
 from episodes.splits import Pool, split_by_class, with_benchmark_turns
 from episodes.store import Store
@@ -42,7 +42,9 @@ def make_plan(recipe: str | None, overrides: Settings) -> Plan:
     settings = merge(read_recipe("fewshot", recipe), overrides) if recipe else overrides
     config = build(TrainConfig, settings)
     if not settings.get("data"):
-        log.info("No data was named, so this trains on the embedded glyphs. To use your own: --data NAME or PATH.")
+        log.info(
+            "No data was named, so this trains on the embedded glyphs. To use your own, give `data` a name or a path."
+        )
     store = open_store(config.data, config.size, smallest=SMALLEST_SIZE)
     pools = split_by_class(store)
     if not recipe:
@@ -67,7 +69,7 @@ def make_plan(recipe: str | None, overrides: Settings) -> Plan:
     validation = _validation_sampler(seen["train"].remove_from(store, pools["val"], "trains"), shape)
     if (usable := len(pools["test"].fitting(shape).classes)) < config.way:
         log.warning(
-            "Only %d test classes can fill an episode: tpn-eval will need a lower --way, or other --data.", usable
+            "Only %d test classes can fill an episode: tpn-eval will need a lower `way`, or other `data`.", usable
         )
     return Plan(
         config, store, fingerprint, labelled_part(pools["train"], shape, config.seed), samplers, validation, seen
@@ -88,7 +90,7 @@ def _phase_shape(pool: Pool, config: TrainConfig, phase: PhaseConfig) -> Episode
     asked = config.shape
     images = min(asked.labelled_count(len(rows)) for rows in pool.classes.values())
     if config.train_shot and config.train_shot >= images:
-        raise InputError(f"A class of {pool.title} has only {images} labelled images; lower --train_shot.")
+        raise InputError(f"A class of {pool.title} has only {images} labelled images; lower `train_shot`.")
     shot = config.train_shot or min(phase.shot or asked.shot, images - 1)
     return replace(
         asked,

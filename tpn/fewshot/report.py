@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tpn.runner.figures import panels
-from tpn.runner.markdown import markdown_table
+from tpn.report.figures import panels
+from tpn.report.markdown import markdown_table
 
 SPREAD = 0.1  # of the axis, over which one shot's points are set apart
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from episodes.errors import InputError
 from episodes.pixels import send
-from episodes.sampler import Episodes
+from episodes.sampling.sampler import Episodes
 from episodes.store import Store
 from tpn.fewshot.features import Features
 from tpn.fewshot.head import Head
@@ -37,18 +37,18 @@ def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarr
     device, way = features.sigma.device, int(episodes.support_labels.max()) + 1
     nodes = sum(part.shape[1] for part in (episodes.support, episodes.unlabelled, episodes.queries))
     batch = max(1, NUMBERS[device.type] // (nodes * (features.vectors.shape[1] + 4 * nodes)))
-    place_of = np.zeros(rows[-1] + 1, np.int64)
-    place_of[rows] = np.arange(len(rows))
-    places = (place_of[part] for part in (episodes.support, episodes.unlabelled, episodes.queries))
-    labels, *parts = (send(part, device) for part in (episodes.support_labels, *places))
+    index_of = np.zeros(rows[-1] + 1, np.int64)
+    index_of[rows] = np.arange(len(rows))
+    indices = (index_of[part] for part in (episodes.support, episodes.unlabelled, episodes.queries))
+    labels, *parts = (send(part, device) for part in (episodes.support_labels, *indices))
     predictions = labels.new_zeros(len(heads), *episodes.queries.shape)
     for some in my_batches(len(labels), batch, "Episodes"):
         support, unlabelled, queries = (features.take(part[some]) for part in parts)
-        members = F.one_hot(labels[some], way).to(features.vectors)
+        one_hot = F.one_hot(labels[some], way).to(features.vectors)
         for head, row in zip(heads, predictions, strict=True):
-            scores = _scores(head, support, members, unlabelled, queries)
+            scores = _scores(head, support, one_hot, unlabelled, queries)
             if head.kind == "inductive" and some.start == 0:
-                _check_inductive(head, scores, support, members, queries)
+                _check_inductive(head, scores, support, one_hot, queries)
             top, best = scores.max(-1)
             row[some] = best.masked_fill_(top.isnan(), -1)
     for head, row in zip(heads, add_up(predictions), strict=True):
@@ -58,19 +58,19 @@ def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarr
     return accuracies
 
 
-def _scores(head: Head, support: Features, members: Tensor, unlabelled: Features, queries: Features) -> Tensor:
+def _scores(head: Head, support: Features, one_hot: Tensor, unlabelled: Features, queries: Features) -> Tensor:
     alone = unlabelled.sigma.numel()
-    scores = head.alone(support, members, unlabelled, queries) if alone else head(support, members, queries)
-    wanted = [*queries.sigma.shape, members.shape[-1]]
+    scores = head.alone(support, one_hot, unlabelled, queries) if alone else head(support, one_hot, queries)
+    wanted = [*queries.sigma.shape, one_hot.shape[-1]]
     if not isinstance(scores, Tensor) or list(scores.shape) != wanted:
         given = f"scores of shape {list(scores.shape)}" if isinstance(scores, Tensor) else type(scores).__name__
         raise InputError(f"{type(head).__name__} gave {given}; return a tensor of shape {wanted}.")
     return scores
 
 
-def _check_inductive(head: Head, scores: Tensor, support: Features, members: Tensor, queries: Features) -> None:
+def _check_inductive(head: Head, scores: Tensor, support: Features, one_hot: Tensor, queries: Features) -> None:
     """A comparison is unfair if a head that uses the other queries is shown as one that does not."""
-    first = head(support, members, queries.split(1)[0])
+    first = head(support, one_hot, queries.split(1)[0])
     if (first - scores[:, :1]).abs().max() > 1e-3 * scores.abs().max():
         raise InputError(
             f"{type(head).__name__} is marked inductive, but a query's scores depend on the others; remove its kind."

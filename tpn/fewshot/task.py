@@ -7,11 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from episodes.augment import augment
-from episodes.batches import BatchSampler
-from episodes.geometry import orient
+from episodes.augment.geometry import orient
+from episodes.augment.views import augment
 from episodes.pixels import load_batch, send
-from episodes.sampler import Episodes, EpisodeSampler
+from episodes.sampling.batches import BatchSampler
+from episodes.sampling.sampler import Episodes, EpisodeSampler
 from episodes.seeding import generator
 from tpn.clusters import unit
 from tpn.fewshot.config import PhaseConfig
@@ -55,10 +55,10 @@ class FewShotTask(Task):
     def settle(self, model: TPN) -> None:  # type: ignore[override]
         if not isinstance(whitening := model.whitening, Whitening) or self.phase.freeze_encoder:
             return
-        places, device = generator(0, "whitening").permutation(len(self.rows))[:WHITENING_IMAGES], device_of(model)
-        (pooled,) = over_images(lambda images: [model.pooled(images)], self.plan.store, self.rows[places], device)
+        indices, device = generator(0, "whitening").permutation(len(self.rows))[:WHITENING_IMAGES], device_of(model)
+        (pooled,) = over_images(lambda images: [model.pooled(images)], self.plan.store, self.rows[indices], device)
         with seeded(0, "whitening", device=device):
-            whitening.fit(pooled, send(self.labels[places], device))
+            whitening.fit(pooled, send(self.labels[indices], device))
         for buffer in whitening.buffers():  # the main process's: rounding alone can turn a direction round
             add_up(buffer.mul_(world.is_main))
 
@@ -72,7 +72,7 @@ class FewShotTask(Task):
 class EpisodeTask(FewShotTask):
     """Each episode is a batch of its own to BatchNorm, and is never split among processes."""
 
-    memory_settings = "--way, --shot, --query, --episodes_per_step or --size"
+    memory_settings = "`way`, `shot`, `query`, `episodes_per_step` or `size`"
 
     def __init__(self, model: TPN, plan: Plan, phase: PhaseConfig, sampler: EpisodeSampler) -> None:
         super().__init__(model, plan, phase)
@@ -98,11 +98,11 @@ class EpisodeTask(FewShotTask):
         counts = [part.shape[1] for part in (episode.support, episode.unlabelled, episode.queries)]
         support, unlabelled, queries = self.model(images, self.phase.freeze_encoder).split(counts)
         labels = send(classes, images.device)
-        members = F.one_hot(labels[: counts[0]], way).to(support.vectors)
+        one_hot = F.one_hot(labels[: counts[0]], way).to(support.vectors)
         if counts[1]:
-            scores = head.alone(support, members, unlabelled, queries)
+            scores = head.alone(support, one_hot, unlabelled, queries)
         else:
-            scores = head.trained_scores(support, members, queries)
+            scores = head.trained_scores(support, one_hot, queries)
         labels = labels[-len(scores) :]
         correct = (scores.argmax(1) == labels)[-counts[2] :]
         return {"loss": cross_entropy(scores, labels).mean(), "accuracy": 100 * correct.float().mean()}
@@ -111,7 +111,7 @@ class EpisodeTask(FewShotTask):
 class ClassifierTask(FewShotTask):
     """A cosine classifier on the model's features, which is dropped afterwards."""
 
-    memory_settings = "--size, or the phase's batch in the config"
+    memory_settings = "`size`, or the phase's batch in the config"
 
     def __init__(self, model: TPN, plan: Plan, phase: PhaseConfig) -> None:
         super().__init__(model, plan, phase)
@@ -122,11 +122,11 @@ class ClassifierTask(FewShotTask):
             self.classifier = nn.Linear(dim, len(plan.labelled), bias=False)
 
     def loss(self, step: Step) -> dict[str, Tensor]:
-        places, full = self.batches.draw(step.number), self.plan.store.size
+        indices, full = self.batches.draw(step.number), self.plan.store.size
         scale = self.phase.scales[int(step.progress * len(self.phase.scales))]
         size = min(full, max(SMALLEST_SCALED, round(scale * full)))
-        images = self.view(self.rows[places], generator(self.seed, "augment", step.number), size)
+        images = self.view(self.rows[indices], generator(self.seed, "augment", step.number), size)
         logits = TEMPERATURE * unit(sharded(self.model.vectors, images)) @ unit(self.classifier.weight).T
-        labels = send(self.labels[places], logits.device)
+        labels = send(self.labels[indices], logits.device)
         accuracy = 100 * (logits.argmax(1) == labels).float().mean()
         return {"loss": cross_entropy(logits, labels, SMOOTHING).mean(), "accuracy": accuracy}

@@ -52,7 +52,7 @@ class Trained:
             return cls._load_authors(path)
         about = read_about(path)
         if about.get("track") != TRACK:
-            raise InputError(f"{path} is not a few-shot model; give --run one that tpn-train made.")
+            raise InputError(f"{path} is not a few-shot model; give `run` one that tpn-train made.")
         try:
             tensors, config = read_weights(path), build(TrainConfig, about["config"])
             seen = {split: Seen(names, tensors.pop(f"seen.{split}").numpy()) for split, names in about["seen"].items()}
@@ -70,7 +70,7 @@ class Trained:
             model.load_state_dict(weights)
         except RuntimeError as error:
             raise InputError(
-                f"{path} does not hold the weights of the authors' TPN; give --run one that does."
+                f"{path} does not hold the weights of the authors' TPN; give `run` one that does."
             ) from error
         log.warning("%s does not record its training classes, so make sure that the data is new to it.", path.name)
         nothing = Seen([], np.empty(0, np.int64))
@@ -88,4 +88,4 @@ def newest_run() -> Path:
             if read_about(path).get("track") == TRACK:
                 log.info("Using the newest run, %s.", path.parent)
                 return path.parent
-    raise InputError(f"There is no trained few-shot run under {RUNS}/; run tpn-train first, or name one with --run.")
+    raise InputError(f"There is no trained few-shot run under {RUNS}/; run tpn-train first, or name one with `run`.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from episodes.augment import augment
+from episodes.augment.views import augment
 from episodes.config import Augment
 from tpn.flat.classifier import Classifier
 from tpn.flat.config import FlatConfig

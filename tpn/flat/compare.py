@@ -53,14 +53,14 @@ def read_variants(names: list[str]) -> dict[str, Settings]:
             raise InputError(f"Two things to compare are called {twice[0]}; rename one.")
         variants |= more
     if not variants or not all(isinstance(settings, dict) for settings in variants.values()):
-        raise InputError("A comparison gives each variant a title and its settings, as in `plain: {method: dcc}`.")
+        raise InputError("A comparison gives each variant a title and its settings, as in 'plain: {method: dcc}'.")
     return variants
 
 
 def plan_comparison(variants: dict[str, Settings], seeds: int, recipe: str | None, overrides: Settings) -> list[Run]:
     """A variant's settings win over `overrides`, and those over `recipe`. Seeds count up from that of `overrides`."""
     if seeds < 1:
-        raise InputError(f"--seeds must be at least 1, not {seeds}.")
+        raise InputError(f"`seeds` must be at least 1, not {seeds}.")
     folders = {title: re.sub(r"[^\w=.-]+", "-", title).strip("-.").lower() for title in variants}
     if len(set(folders.values()) - {""}) < len(folders):
         raise InputError("Two variants' titles differ only in case or punctuation; give each a distinct one.")
@@ -98,5 +98,5 @@ def _free_folder(runs: list[Run], out: Path | None, resume: bool) -> Path:
     for run in runs:
         check_out(out and out / run.place, resume)
     if out and not resume and (out / TABLE).exists():
-        raise InputError(f"{out} already holds a comparison; choose another --out, or add --resume to extend it.")
+        raise InputError(f"{out} already holds a comparison; choose another `out`, or add `resume` to extend it.")
     return out or new_folder("comparison")

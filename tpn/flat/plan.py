@@ -7,7 +7,7 @@ from pathlib import Path
 from episodes.cards import card_for, mirrors
 from episodes.catalog import absolute, open_store, open_unlabelled
 from episodes.errors import InputError
-from episodes.semi import Division, divide_store, parse_labels
+from episodes.sampling.semi import Division, divide_store, parse_labels
 from episodes.store import UNLABELLED, Store
 from tpn.flat.config import SMALLEST_SIZE, FlatConfig
 from tpn.recipes import Settings, build, merge, read_recipe
@@ -30,7 +30,9 @@ def make_plan(recipe: str | None, overrides: Settings) -> Plan:
     config = build(FlatConfig, settings)
     labels = None if config.labels is None else parse_labels(config.labels)
     if not settings.get("data"):
-        log.info("No data was named, so this trains on the embedded digits. To use your own: --data NAME or PATH.")
+        log.info(
+            "No data was named, so this trains on the embedded digits. To use your own, give `data` a name or a path."
+        )
     store = open_store(config.data, config.size, smallest=SMALLEST_SIZE)
     extra = open_unlabelled(config.unlabelled, store.size, store.channels) if config.unlabelled else None
     card = card_for(store)
@@ -64,7 +66,7 @@ def _settings(recipe: str | None, overrides: Settings, card: str | None = None) 
     settings = read_recipe("flat", recipe) if recipe else {}
     cases = settings.pop("cases", None) or []
     if not (isinstance(cases, list) and all(isinstance(case, dict) for case in cases)):
-        raise InputError(f"`cases` in {recipe} must be a list of settings, each with `for_methods` or `for_data`.")
+        raise InputError(f"'cases' in {recipe} must be a list of settings, each with 'for_methods' or 'for_data'.")
     method = merge(settings, overrides).get("method") or FlatConfig.method
     if method != settings.get("method", method):
         settings.pop("options", None)  # they were for the recipe's own method
@@ -76,7 +78,7 @@ def _settings(recipe: str | None, overrides: Settings, card: str | None = None) 
         ):
             settings = merge(settings, case)
     if cases and not settings and not by_data:
-        raise InputError(f"The recipe {recipe} has nothing for the method {method}; give --config a file of your own.")
+        raise InputError(f"The recipe {recipe} has nothing for the method {method}; give `config` a file of your own.")
     return merge(settings, overrides)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tpn.flat.train import Result
-from tpn.runner.figures import panels
+from tpn.report.figures import panels
+from tpn.report.markdown import markdown_table
 from tpn.runner.log import series
-from tpn.runner.markdown import markdown_table
 
 CURVES = {"loss": "Training loss", "val_accuracy": "Validation accuracy, %", "used": "Pseudo-labels used, %"}
 NO_VALIDATION, NO_SELECTION = "No labels were left to validate on", "None of these selects pseudo-labels"

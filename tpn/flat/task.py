@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from episodes.batches import BatchSampler
 from episodes.pixels import load_batch, send
+from episodes.sampling.batches import BatchSampler
+from episodes.sampling.semi import Division
 from episodes.seeding import generator
-from episodes.semi import Division
 from episodes.store import Store
 from tpn.flat.batch import Batch
 from tpn.flat.classifier import Classifier
@@ -28,7 +28,7 @@ class FlatTask(Task):
 
     model: Classifier
     keeps_best = False  # choosing a model would spend labels that the run claims not to have
-    memory_settings = "--unlabelled_batch, --labelled_batch or --size"
+    memory_settings = "`unlabelled_batch`, `labelled_batch` or `size`"
 
     def __init__(self, model: Classifier, method: Method, data: Division, config: FlatConfig) -> None:
         super().__init__()

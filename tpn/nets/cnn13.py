@@ -3,7 +3,7 @@
 from torch import nn
 
 from tpn.nets.batch_layers import BatchNorm, Dropout
-from tpn.nets.winograd import Conv3x3
+from tpn.nets.kernels.winograd import Conv3x3
 
 
 class CNN13(nn.Sequential):

@@ -3,9 +3,9 @@
 from torch import nn
 
 from tpn.nets.batch_layers import BatchNorm
-from tpn.nets.block import Block
-from tpn.nets.first_block import FirstBlock
-from tpn.nets.winograd import Conv3x3
+from tpn.nets.kernels.block import Block
+from tpn.nets.kernels.first_block import FirstBlock
+from tpn.nets.kernels.winograd import Conv3x3
 
 
 class FastNet(nn.Sequential):

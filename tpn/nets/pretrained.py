@@ -29,7 +29,7 @@ class Pretrained(nn.Module):
         try:
             self.network(torch.zeros(1, 3, self.size, self.size))
         except (AssertionError, RuntimeError) as error:
-            raise InputError(f"{name} cannot take images of {self.size} px; give another --size.") from error
+            raise InputError(f"{name} cannot take images of {self.size} px; give another `size`.") from error
         if type(self.network) is timm.models.VisionTransformer and self.network.global_pool == "token":
             # Only the class token is read, so the last perceptron can skip the others.
             last: Any = self.network.blocks[-1]
@@ -52,10 +52,10 @@ def _create(name: str, size: int | None) -> nn.Module:
     try:
         return timm.create_model(name, pretrained=True, num_classes=0, img_size=size).eval().requires_grad_(False)
     except AssertionError as error:
-        raise InputError(f"timm could not build {name} ({error}); try another --size or --encoder.") from error
+        raise InputError(f"timm could not build {name} ({error}); try another `size` or `encoder`.") from error
     except Exception as error:  # the hub's client raises those of its own HTTP library
         reason = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
         raise InputError(
             f"Could not load {name} from the Hugging Face Hub ({reason}); connect to the internet for its first use, "
-            "copy the hub's cache here and set HF_HOME, or give --run a model of your own."
+            "copy the hub's cache here and set HF_HOME, or give `run` a model of your own."
         ) from error

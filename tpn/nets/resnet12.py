@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tpn.nets.batch_layers import BatchNorm
-from tpn.nets.winograd import Conv3x3
+from tpn.nets.kernels.winograd import Conv3x3
 
 WIDTHS = (64, 160, 320, 640)
 

@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from tpn.nets.block import Block
+from tpn.nets.kernels.block import Block
 
 FIRST_SIGMA = 0.5
 

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from tpn.nets.batch_layers import BatchNorm
-from tpn.nets.winograd import Conv3x3
+from tpn.nets.kernels.winograd import Conv3x3
 
 BLOCKS_A_STAGE = 4
 

@@ -9,12 +9,12 @@ from functools import cache
 from pathlib import Path
 
 from episodes.errors import InputError, counted, some_of
-from episodes.finder import FileFinder
+from episodes.reading.finder import FileFinder
+from episodes.reading.tables import read_table
 from episodes.source import image_files, number_classes
 from episodes.sources import folders
 from episodes.sources.table import check_case
-from episodes.tables import read_table
-from tpn.predict.config import MOST_CHANCES, MOST_IMAGES
+from tpn.predict.config import MOST_IMAGES, MOST_PROBABILITIES
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +35,10 @@ class Collection:
 
 def gather(labelled: Sequence[str | Path], unlabelled: str | Path) -> Collection:
     """Each of `labelled` is a folder of class folders, or a table."""
-    folder = _existing(unlabelled, "--unlabelled")
+    folder = _existing(unlabelled, "`unlabelled`")
     if not (folder.is_dir() and (pool := list(image_files(folder)))):
-        raise InputError(f"{folder} is not a folder with images in it; give --unlabelled one that is.")
-    paths = [_existing(source, "--labelled") for source in labelled]
+        raise InputError(f"{folder} is not a folder with images in it; give `unlabelled` one that is.")
+    paths = [_existing(source, "`labelled`") for source in labelled]
     missing, several = Labels(), len(paths) > 1
     guessed: set[str] = set()
     examples = [
@@ -51,12 +51,12 @@ def gather(labelled: Sequence[str | Path], unlabelled: str | Path) -> Collection
         raise InputError(f"There is no {some_of(lost)}, nor any other example of that; correct the table.")
     if missing:
         log.warning("Left out %s that cannot be found: %s.", counted(len(missing), "example"), some_of(list(missing)))
-    if len(pool) > (most := min(MOST_IMAGES, MOST_CHANCES // max(1, len(names)) - sum(map(len, examples)))):
+    if len(pool) > (most := min(MOST_IMAGES, MOST_PROBABILITIES // max(1, len(names)) - sum(map(len, examples)))):
         raise InputError(f"{folder} holds {len(pool)} images, over the limit of {most}; label it in parts.")
     if len(names) < 2:
         found = f"only the class {names[0]}" if names else "no class"
         raise InputError(
-            f"--labelled gives {found}, and there is nothing to tell it from; add examples of another, "
+            f"`labelled` gives {found}, and there is nothing to tell it from; add examples of another, "
             "even if it is just called other."
         )
     check_case(names)
@@ -84,7 +84,7 @@ def _from_folder(path: Path, unlabelled: Path, among_others: bool) -> Labels:
             return dict.fromkeys(files, unicodedata.normalize("NFC", path.name).strip())
         raise InputError(
             f"{path} has no folders of images; put each class's examples in a folder of that name, "
-            "or give --labelled a table of files and labels."
+            "or give `labelled` a table of files and labels."
         )
     if path.is_relative_to(unlabelled):  # loose images are there to be labelled
         files = [file for file in files if os.path.dirname(file) != str(path)]

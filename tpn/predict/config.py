@@ -7,7 +7,7 @@ from episodes.errors import InputError
 
 DEFAULT_ENCODER = "vit_small_patch14_dinov2.lvd142m"
 MOST_IMAGES = 2_000_000
-MOST_CHANCES = 2**29  # images times classes
+MOST_PROBABILITIES = 2**29  # images times classes
 
 
 @dataclass
@@ -24,4 +24,4 @@ class EncoderConfig:
     def __post_init__(self) -> None:
         check_range(self, 28, 1024, names="size")
         if self.run and (self.encoder or self.size):
-            raise InputError("A run has its own encoder and size; give --run without --encoder and --size.")
+            raise InputError("A run has its own encoder and size; give `run` without `encoder` and `size`.")

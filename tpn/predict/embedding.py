@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from episodes.decode import UNREADABLE, load_upright, own_pixel_limit, square, why_unreadable
 from episodes.errors import counted
 from episodes.pixels import as_batch, send
+from episodes.reading.decode import UNREADABLE, load_upright, own_pixel_limit, square, why_unreadable
 from tpn.predict.cache import Cache
 from tpn.predict.encoders import Encoder, Model
 from tpn.runner.device import batch_size
@@ -33,7 +33,7 @@ class Embedded:
     """Of the distinct images, in an order that no file's name changes."""
     vectors: np.ndarray
     """`[contents, dim]`."""
-    places: dict[str, int]
+    indices: dict[str, int]
     """Each readable file's place among them. Copies share one."""
     failures: dict[str, str]
     """Why each of the other files is unreadable."""
@@ -54,8 +54,8 @@ def embed_files(files: Iterable[str], encoder: Encoder, cache: Cache) -> Embedde
     vectors = np.empty((len(contents), len(cache.vector(contents[0])) if contents else 0), np.float32)
     for place, content in enumerate(contents):
         vectors[place] = cache.vector(content)
-    places = {content: place for place, content in enumerate(contents)}
-    return Embedded(contents, vectors, {f: places[c] for f, c in content_of.items() if c in places}, failures)
+    indices = {content: place for place, content in enumerate(contents)}
+    return Embedded(contents, vectors, {f: indices[c] for f, c in content_of.items() if c in indices}, failures)
 
 
 def _fill(cache: Cache, files: dict[str, str], encoder: Encoder) -> dict[str, str]:
@@ -77,7 +77,7 @@ def _embed_new(files: dict[str, str], model: Model, cache: Cache, device: torch.
     contents, size = list(files), batch_size(device, model.size)
     batches = [contents[start : start + size] for start in range(0, len(contents), size)]
     decoded = _one_ahead(([files[content] for content in batch] for batch in batches), model)
-    with naming_memory("--size"), tqdm(total=len(files), unit="image", delay=2, disable=None) as bar:
+    with naming_memory("`size`"), tqdm(total=len(files), unit="image", delay=2, disable=None) as bar:
         for batch, results in zip(batches, decoded, strict=True):
             pairs = list(zip(batch, results, strict=True))
             broken |= {content: result for content, result in pairs if isinstance(result, str)}

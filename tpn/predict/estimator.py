@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from episodes.config import check_range
 from episodes.errors import InputError
-from tpn.predict.config import MOST_CHANCES
+from tpn.predict.config import MOST_PROBABILITIES
 from tpn.predict.suggest import COUNT, suggest
 from tpn.predict.transduction import ALPHA, NEIGHBOURS, Transduction
 
@@ -45,27 +45,27 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with warnings.catch_warnings(action="ignore"):  # that one example a class looks like regression
             check_classification_targets(labels[known])
         self.classes_, numbers = np.unique(labels[known], return_inverse=True)
-        if len(labels) * len(self.classes_) > MOST_CHANCES:
+        if len(labels) * len(self.classes_) > MOST_PROBABILITIES:
             raise InputError(
-                f"Samples times classes is over the limit of {MOST_CHANCES:,}; label the samples in parts."
+                f"Samples times classes is over the limit of {MOST_PROBABILITIES:,}; label the samples in parts."
             )
         given = np.full(len(labels), -1)
         given[known] = numbers
         self._fitted = Transduction(vectors, given, self.n_neighbors, self.alpha)
-        self.label_distributions_, self.unlike_ = self._fitted.chances.numpy(), self._fitted.unlike
+        self.label_distributions_, self.unlike_ = self._fitted.probabilities.numpy(), self._fitted.unlike
         self.transduction_ = self.classes_[self.label_distributions_.argmax(1)]
         return self
 
     def predict_proba(self, X: ArrayLike) -> Any:
         """`[samples, classes]`, for new samples. None of them changes the result for another."""
         check_is_fitted(self)
-        return self._fitted.chances_of(validate_data(self, X, dtype=FLOATS, reset=False)).numpy()
+        return self._fitted.probabilities_of(validate_data(self, X, dtype=FLOATS, reset=False)).numpy()
 
     def predict(self, X: ArrayLike) -> Any:
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
 
     def suggest(self, count: int = COUNT) -> list[int]:
-        """The places of the unlabelled samples that are most worth labelling next."""
+        """The indices of the unlabelled samples that are most worth labelling next."""
         check_is_fitted(self)
         return suggest(self._fitted, count)

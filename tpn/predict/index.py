@@ -14,7 +14,7 @@ QUERIES = 2**15  # at a time
 
 
 def search(queries: np.ndarray, among: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Cosines and places, `[queries, count]`, for float32 unit vectors."""
+    """Cosines and indices, `[queries, count]`, for float32 unit vectors."""
     import faiss
 
     cells, dim = len(among) // CELL, among.shape[1]
@@ -28,6 +28,6 @@ def search(queries: np.ndarray, among: np.ndarray, count: int) -> tuple[np.ndarr
     index.train(among)
     index.add(among)
     found = [index.search(queries[start : start + QUERIES], count) for start in range(0, len(queries), QUERIES)]
-    cosines, places = map(np.concatenate, zip(*found, strict=True))
+    cosines, indices = map(np.concatenate, zip(*found, strict=True))
     # Where the cells held too few, the rest are as far away as can be.
-    return np.where(places < 0, -1, cosines), places.clip(min=0)
+    return np.where(indices < 0, -1, cosines), indices.clip(min=0)

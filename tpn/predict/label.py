@@ -51,9 +51,9 @@ def label_collection(
         if out:
             shown: dict[str, list[str]] = {name: [] for name in predictions.classes}
             for file in examples:
-                if file in embedded.places:
-                    shown[given[embedded.places[file]]].append(file)
-            contents = {file: embedded.contents[place] for file, place in embedded.places.items()}
+                if file in embedded.indices:
+                    shown[given[embedded.indices[file]]].append(file)
+            contents = {file: embedded.contents[place] for file, place in embedded.indices.items()}
             write_outputs(predictions, Pictures(shown, contents, cache.thumbnail), out)
     return predictions
 
@@ -63,15 +63,15 @@ def _given_labels(sources: list[Labels], embedded: Embedded) -> dict[int, str]:
     given: dict[int, str] = {}
     for labels in sources:
         files: dict[int, str] = {}
-        for file in filter(embedded.places.__contains__, labels):
-            if labels[first := files.setdefault(embedded.places[file], file)] != labels[file]:
+        for file in filter(embedded.indices.__contains__, labels):
+            if labels[first := files.setdefault(embedded.indices[file], file)] != labels[file]:
                 raise InputError(
                     f"{first} and {file} are the same image, labelled {labels[first]} and {labels[file]}; remove one."
                 )
         if changed := [file for place, file in files.items() if given.get(place, labels[file]) != labels[file]]:
             log.warning("Took the later of two labels for %s: %s.", counted(len(changed), "image"), some_of(changed))
         given |= {place: labels[file] for place, file in files.items()}
-    readable = {name for labels in sources for file, name in labels.items() if file in embedded.places}
+    readable = {name for labels in sources for file, name in labels.items() if file in embedded.indices}
     if lost := sorted({name for labels in sources for name in labels.values()} - readable):
         raise InputError(f"No example of {some_of(lost)} can be read; replace those files.")
     if len(set(given.values())) < 2:
@@ -83,20 +83,20 @@ def _predict(collection: Collection, embedded: Embedded, given: dict[int, str]) 
     classes, y = sorted(set(given.values())), np.full(len(embedded.contents), -1)
     y[list(given)] = np.searchsorted(classes, list(given.values()))
     fitted = Transduction(embedded.vectors, y)
-    certain = {embedded.places.get(file) for each in collection.examples for file in each.keys() - collection.guessed}
-    chances = fitted.chances
+    certain = {embedded.indices.get(file) for each in collection.examples for file in each.keys() - collection.guessed}
+    probabilities = fitted.probabilities
     if guessed := [place for place in given if place not in certain]:
-        chances[guessed] = fitted.chances_of(embedded.vectors[guessed]).to(chances)
-    (confidences, _), (best, second) = (part.T.tolist() for part in chances.topk(2))
+        probabilities[guessed] = fitted.probabilities_of(embedded.vectors[guessed]).to(probabilities)
+    (confidences, _), (best, second) = (part.T.tolist() for part in probabilities.topk(2))
 
     def row(file: str) -> Prediction:
-        if (place := embedded.places.get(file)) is None:
+        if (place := embedded.indices.get(file)) is None:
             return Prediction(file, "", 0.0, "", "unreadable")
         if place in certain:
             return Prediction(file, given[place], 1.0, "", "labelled")
         label, runner_up = classes[best[place]], classes[second[place]]
         return Prediction(file, label, confidences[place], runner_up, "unlike" if fitted.unlike[place] else "ok")
 
-    files = {embedded.places[file]: file for file in reversed(collection.pool) if file in embedded.places}
+    files = {embedded.indices[file]: file for file in reversed(collection.pool) if file in embedded.indices}
     suggested = [files[place] for place in suggest(fitted)]
     return Predictions(collection.folder, classes, list(map(row, collection.pool)), suggested)

@@ -11,7 +11,7 @@ BLOCK = 2**22  # pairs at a time
 
 
 def nearest(queries: Tensor, among: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """Cosines and places, `[queries, count]` each, the nearest first."""
+    """Cosines and indices, `[queries, count]` each, the nearest first."""
     count = min(count, len(among))
     if len(queries) * len(among) > MOST_EXACT and min(len(queries), len(among)) > 10_000:
         return _approximate(queries, among, count)
@@ -24,5 +24,5 @@ def _approximate(queries: Tensor, among: Tensor, count: int) -> tuple[Tensor, Te
     vectors = among.float().numpy()
     job = delayed(search)(vectors if queries is among else queries.float().numpy(), vectors, count)
     with parallel_config("loky", inner_max_num_threads=torch.get_num_threads()):
-        ((cosines, places),) = Parallel(2)([job])  # with one worker, joblib would stay in this process
-    return torch.from_numpy(cosines).to(queries), torch.from_numpy(places)
+        ((cosines, indices),) = Parallel(2)([job])  # with one worker, joblib would stay in this process
+    return torch.from_numpy(cosines).to(queries), torch.from_numpy(indices)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from episodes.errors import InputError
 from episodes.files import digest, replacing
-from episodes.tables import as_text
+from episodes.reading.tables import as_text
 from tpn.predict.predictions import Prediction, Predictions
 from tpn.predict.review import Pictures, render_page
 
@@ -17,22 +17,22 @@ def check_out(out: str | Path, labelled: Sequence[str | Path] = ()) -> Path:
     """Only an earlier result that is as it was written may be replaced. Its page holds the table's hash."""
     table = Path(out).expanduser().resolve()
     if table.suffix.lower() != ".csv" or table.is_dir():
-        raise InputError(f"{table} is not a .csv file; give --out a name such as predictions.csv.")
+        raise InputError(f"{table} is not a .csv file; give `out` a name such as predictions.csv.")
     if any(Path(source).expanduser().resolve() == table for source in labelled):
-        raise InputError(f"{table} is among --labelled, and would be overwritten; choose another --out.")
+        raise InputError(f"{table} is among `labelled`, and would be overwritten; choose another `out`.")
     page, written = table.with_suffix(".html"), None
     if page.exists():
         with page.open("rb") as file:
             written = re.search(rb'name="tpn-table" content="(\w+)"', file.read(500))
         if not written:
-            raise InputError(f"{page} is not a page that tpn-predict wrote; move it, or choose another --out.")
+            raise InputError(f"{page} is not a page that tpn-predict wrote; move it, or choose another `out`.")
     if table.exists() and not (written and written[1].decode() == digest(table.read_bytes())):
-        raise InputError(f"{table} may hold your edits, so it is not overwritten; rename it, or choose another --out.")
+        raise InputError(f"{table} may hold your edits, so it is not overwritten; rename it, or choose another `out`.")
     if table.exists():
         try:
             table.open("ab").close()
         except PermissionError as error:
-            raise InputError(f"{table} cannot be written; close it elsewhere, or choose another --out.") from error
+            raise InputError(f"{table} cannot be written; close it elsewhere, or choose another `out`.") from error
     return table
 
 

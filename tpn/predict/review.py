@@ -11,7 +11,7 @@ from urllib.parse import quote
 import jinja2
 
 from episodes.files import digest
-from episodes.tables import FORMULA
+from episodes.reading.tables import FORMULA
 from tpn.predict.predictions import Predictions
 
 MOST_INSIDE = (
@@ -38,7 +38,7 @@ def render_page(predictions: Predictions, pictures: Pictures, table: Path, table
     # Hidden, so that a later run does not take the thumbnails for images to label.
     outside = table.with_name(f".{table.stem}-thumbnails")
     _write_thumbnails(images[MOST_INSIDE:], pictures.thumbnail, outside)
-    places = {row.path: place for place, row in enumerate(rows)}
+    indices = {row.path: place for place, row in enumerate(rows)}
     data = {
         "key": f"tpn-1-{digest(folder, str(table))}",  # of the corrections in the browser, which outlive a new page
         "folder": folder,
@@ -48,7 +48,7 @@ def render_page(predictions: Predictions, pictures: Pictures, table: Path, table
         "examples": shown,
         "inside": {image: base64.b64encode(pictures.thumbnail(image)).decode() for image in images[:MOST_INSIDE]},
         "outside": quote(os.fsencode(outside.name)),
-        "suggested": [places[file] for file in predictions.suggested],
+        "suggested": [indices[file] for file in predictions.suggested],
         "rows": [
             (
                 path[len(folder) :],

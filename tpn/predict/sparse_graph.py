@@ -32,10 +32,10 @@ class SparseGraph(NamedTuple):
 
 def neighbour_graph(z: Tensor, neighbours: int) -> SparseGraph:
     """Of unit vectors `[nodes, dim]`. An edge stays if either end kept it, and no node has one to itself."""
-    weights, places = nearest_weights(z, z, neighbours + 1)
-    weights = weights * (places != torch.arange(len(z))[:, None])
-    starts = np.arange(len(z) + 1) * places.shape[1]
-    kept = sparse.csr_array((weights.flatten().numpy(), places.flatten().numpy(), starts), (len(z), len(z)))
+    weights, indices = nearest_weights(z, z, neighbours + 1)
+    weights = weights * (indices != torch.arange(len(z))[:, None])
+    starts = np.arange(len(z) + 1) * indices.shape[1]
+    kept = sparse.csr_array((weights.flatten().numpy(), indices.flatten().numpy(), starts), (len(z), len(z)))
     kept = kept.maximum(kept.T).tocsr()
     scale = inverse_root(torch.from_numpy(kept.sum(1)))
     columns, row_starts = (torch.from_numpy(part).long() for part in (kept.indices, kept.indptr))
@@ -44,8 +44,8 @@ def neighbour_graph(z: Tensor, neighbours: int) -> SparseGraph:
 
 
 def nearest_weights(queries: Tensor, among: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    cosines, places = nearest(queries, among, count)
-    return torch.exp(SHARPNESS * (cosines - 1)), places
+    cosines, indices = nearest(queries, among, count)
+    return torch.exp(SHARPNESS * (cosines - 1)), indices
 
 
 def smooth(graph: SparseGraph, z: Tensor, alpha: float) -> Tensor:

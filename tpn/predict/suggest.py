@@ -13,17 +13,17 @@ SHARPNESS = 4.0
 
 def suggest(fitted: Transduction, count: int = COUNT) -> list[int]:
     """One by one, the sample with the most doubt around it that earlier choices have not settled."""
-    places = np.flatnonzero(~fitted.known)
-    best, second = F.pad(fitted.chances[places], (0, 1)).topk(2).values.T.numpy()
-    doubts = np.where(fitted.unlike[places], 1, 1 - best + second)
+    indices = np.flatnonzero(~fitted.known)
+    best, second = F.pad(fitted.probabilities[indices], (0, 1)).topk(2).values.T.numpy()
+    doubts = np.where(fitted.unlike[indices], 1, 1 - best + second)
     drawn = np.argsort(-doubts / np.random.default_rng(0).exponential(size=len(doubts)))[:MOST_CANDIDATES]
-    places, doubt = places[drawn], torch.from_numpy(doubts[drawn]).float()
-    z = fitted.embedding[places].float()
+    indices, doubt = indices[drawn], torch.from_numpy(doubts[drawn]).float()
+    z = fitted.embedding[indices].float()
     reach = (z @ z.T).clamp_(0, 1).pow_(SHARPNESS)
     chosen: list[int] = []
-    for _ in range(min(count, len(places))):
+    for _ in range(min(count, len(indices))):
         gains = doubt * (reach @ doubt)
         gains[chosen] = -1
         chosen.append(int(gains.argmax()))
         doubt = doubt * (1 - reach[chosen[-1]])
-    return [int(place) for place in places[chosen]]
+    return [int(place) for place in indices[chosen]]

@@ -23,7 +23,7 @@ class Transduction:
     """`[samples]`: which had a label."""
     embedding: Tensor
     """`[samples, dim]`: the propagated features, of unit length."""
-    chances: Tensor
+    probabilities: Tensor
     """`[samples, classes]`."""
     unlike: np.ndarray
     """`[samples]`: which resemble no example, so that their label is only the nearest."""
@@ -33,8 +33,8 @@ class Transduction:
     ) -> None:
         self.neighbours, self.alpha, self.known = neighbours, alpha, labels >= 0
         z, known = _unit_in_place(torch.tensor(np.ascontiguousarray(vectors))), torch.from_numpy(self.known)
-        members = F.one_hot(torch.from_numpy(labels[self.known])).to(z)
-        self._centre = _centre(z[known], members)
+        one_hot = F.one_hot(torch.from_numpy(labels[self.known])).to(z)
+        self._centre = _centre(z[known], one_hot)
         self._nodes = _unit_in_place(z.sub_(self._centre))
         graph = neighbour_graph(self._nodes, neighbours)
         z = smooth(graph, self._nodes, alpha)
@@ -43,25 +43,25 @@ class Transduction:
 
         examples = z[known]
         apart = _far(z, examples, self.known, FAR_FROM_EXAMPLES)
-        weights = self_trained(z, examples, members, torch.from_numpy(~self.known & ~apart))
-        self._weights = calibrated(weights, z, examples, members)
-        self.chances = (z @ self._weights).softmax(1)
-        self.chances[known] = members
+        weights = self_trained(z, examples, one_hot, torch.from_numpy(~self.known & ~apart))
+        self._weights = calibrated(weights, z, examples, one_hot)
+        self.probabilities = (z @ self._weights).softmax(1)
+        self.probabilities[known] = one_hot
         # Propagation makes a stray sample resemble its neighbours, so this looks at it as it came.
-        self.unlike = apart | _far(self._nodes, unit(class_means(z, self.chances)), self.known, FAR_FROM_CLASSES)
+        self.unlike = apart | _far(self._nodes, unit(class_means(z, self.probabilities)), self.known, FAR_FROM_CLASSES)
 
-    def chances_of(self, vectors: np.ndarray) -> Tensor:
+    def probabilities_of(self, vectors: np.ndarray) -> Tensor:
         """Each new sample takes from its neighbours among the fitted ones, and changes nothing for any other."""
         z = unit(unit(torch.tensor(np.ascontiguousarray(vectors), dtype=self._nodes.dtype)) - self._centre)
-        weights, places = nearest_weights(z, self._nodes, self.neighbours)
-        weights = weights * inverse_root(weights.sum(1, keepdim=True)) * self._reach[places]
-        around = F.embedding_bag(places, self.embedding, mode="sum", per_sample_weights=weights)
+        weights, indices = nearest_weights(z, self._nodes, self.neighbours)
+        weights = weights * inverse_root(weights.sum(1, keepdim=True)) * self._reach[indices]
+        around = F.embedding_bag(indices, self.embedding, mode="sum", per_sample_weights=weights)
         return (unit(z + self.alpha * around) @ self._weights).double().softmax(1)
 
 
-def _centre(examples: Tensor, members: Tensor) -> Tensor:
+def _centre(examples: Tensor, one_hot: Tensor) -> Tensor:
     """A little short of the mean of the classes' means. A lopsided pool's own mean lies inside its largest class."""
-    mean = class_means(examples, members).mean(0)
+    mean = class_means(examples, one_hot).mean(0)
     spread = (1 - mean.square().sum()).clamp(min=0).sqrt()
     return unit(mean) * torch.relu(mean.norm() - SHORT_OF_MEAN * spread)
 

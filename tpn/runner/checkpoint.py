@@ -33,9 +33,9 @@ def read_checkpoint(folder: Path) -> dict[str, Any] | None:
     paths = [folder / name for name in (CHECKPOINT, EARLIER_CHECKPOINT) if (folder / name).exists()]
     if not paths:
         if (folder / MODEL).exists():  # a run saves a checkpoint before its first step, so these were deleted
-            raise InputError(f"{folder} has a model but no {CHECKPOINT} to go on from; choose another --out.")
+            raise InputError(f"{folder} has a model but no {CHECKPOINT} to go on from; choose another `out`.")
         return None
-    damaged = InputError(f"{paths[0]} is damaged; restore it from a copy, or start again with another --out.")
+    damaged = InputError(f"{paths[0]} is damaged; restore it from a copy, or start again with another `out`.")
     if not (path := next(filter(_is_whole, paths), None)):
         raise damaged
     if path != paths[0]:

@@ -3,7 +3,7 @@
 import gc
 from pathlib import Path
 
-from tpn.runner.figures import panels
+from tpn.report.figures import panels
 from tpn.runner.log import Row, series
 
 

@@ -24,7 +24,7 @@ def pick_device(name: str | None = None) -> torch.device:
     wanted = f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if wanted == "cuda" else wanted
     if wanted not in present:
         fewer = "start fewer processes, or " * ("LOCAL_RANK" in os.environ)
-        raise InputError(f"There is no device {name or wanted} here; {fewer}give --device {' or '.join(present)}.")
+        raise InputError(f"There is no device {name or wanted} here; {fewer}set `device` to {' or '.join(present)}.")
     return torch.device(wanted)
 
 

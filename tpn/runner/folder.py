@@ -27,16 +27,16 @@ def check_out(out: Path | None, resume: bool) -> str | None:
     """Refuse a folder that cannot take the run. Returns the config file of the run to continue, if there is one."""
     if out is None:
         if resume:
-            raise InputError("--resume needs --out, to name the run to continue.")
+            raise InputError("`resume` needs `out`, to name the run to continue.")
         return None
     if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; give --out a folder.")
+        raise InputError(f"{out} is a file; give `out` a folder.")
     if resume and (out / CONFIG).exists() and (out / METRICS).exists():
         return str(out / CONFIG)
     # A start that was killed at once leaves an empty log and nothing else.
     taken = [name for name in FILES if _has_content(out / name)]
     if taken:
-        remedy = "choose another --out" + ("" if resume else ", or add --resume to continue that run")
+        remedy = "choose another `out`" + ("" if resume else ", or add `resume` to continue that run")
         raise InputError(f"{out} already holds {taken[0]}; {remedy}.")
     return None
 
@@ -47,7 +47,7 @@ def claim(out: Path | None, resume: bool, name: str, config: RunConfig) -> Itera
     from tpn.processes import from_main  # with torch, which `check_out` must not wait for
 
     if config.tensorboard and not importlib.util.find_spec("tensorboard"):
-        raise InputError("TensorBoard is not installed; run `pip install tensorboard`, or give --tensorboard false.")
+        raise InputError("TensorBoard is not installed; run 'pip install tensorboard', or give `tensorboard=false`.")
     with ExitStack() as held:
         yield from_main(lambda: held.enter_context(_claim(out or new_folder(name), resume, config)))
 
@@ -59,7 +59,7 @@ def _claim(folder: Path, resume: bool, config: RunConfig) -> Iterator[Path]:
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise InputError(f"Another process is training in {folder}; stop it, or choose another --out.") from None
+        raise InputError(f"Another process is training in {folder}; stop it, or choose another `out`.") from None
     try:
         if saved := check_out(folder, resume):
             _check_same(asdict(build(type(config), read_recipe("", saved))), asdict(config), folder)
@@ -83,7 +83,7 @@ def _check_same(saved: dict[str, object], given: dict[str, object], folder: Path
     for key, value in given.items():
         if value != saved[key] and key not in ("tensorboard", "data"):  # the checkpoint knows the data by its content
             change = f"other {key} settings" if isinstance(value, dict | list) else f"{key} {saved[key]}, not {value}"
-            raise InputError(f"The run in {folder} has {change}; resume it as it was, or choose another --out.")
+            raise InputError(f"The run in {folder} has {change}; resume it as it was, or choose another `out`.")
 
 
 def new_folder(name: str) -> Path:

@@ -182,7 +182,7 @@ class Runner:
 
     def _restore(self, state: dict[str, Any]) -> None:
         if state["data"] != self.data:
-            raise InputError(f"The data has changed since {self.folder} began; put it back, or choose another --out.")
+            raise InputError(f"The data has changed since {self.folder} began; put it back, or choose another `out`.")
         self.step, self.kept = state["step"], state["kept"]
         self.tasks.load_state_dict(state["tasks"])
         if self.averaged is not None:

@@ -29,9 +29,9 @@ def read_weights(path: Path) -> dict[str, Tensor]:
 def model_path(run: str | Path) -> Path:
     path = Path(run).expanduser()
     if path.is_dir() and not (path / MODEL).is_file():
-        raise InputError(f"{path} holds no {MODEL}; give --run a run that has reached its first validation.")
+        raise InputError(f"{path} holds no {MODEL}; give `run` a run that has reached its first validation.")
     if not path.exists():
-        raise InputError(f"There is nothing at {path}; give --run a run's folder or its {MODEL}.")
+        raise InputError(f"There is nothing at {path}; give `run` a run's folder or its {MODEL}.")
     return path / MODEL if path.is_dir() else path
 
 
@@ -41,7 +41,7 @@ def read_about(path: Path) -> dict[str, Any]:
             about: dict[str, Any] = json.loads((file.metadata() or {})["tpn"])
             newer = about["format"] > FORMAT
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is not a tpn model; give --run a run's folder or its model.safetensors.") from error
+        raise InputError(f"{path} is not a tpn model; give `run` a run's folder or its model.safetensors.") from error
     if newer:
         raise InputError(f"{path} was written by a newer tpn; upgrade tpn to read it.")
     return about

@@ -25,7 +25,7 @@ class Task(nn.Module, ABC):
     model: nn.Module
     keeps_best: bool
     """Whether the model with the phase's best validation accuracy is kept, or the last."""
-    memory_settings = "--size"
+    memory_settings = "`size`"
     """What the user can lower if memory runs out."""
 
     @abstractmethod

@@ -22,9 +22,9 @@ class AlphaTIM(Head):
     lr: float = 0.002
     steps: int = 50
 
-    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
+    def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
         def loss(known: Tensor, labels: Tensor, p: Tensor) -> Tensor:
             fit = self.support_weight * cross_entropy(known, labels).mean(-1)
             return fit + tsallis_entropy(p, self.alpha).mean(-1) - tsallis_entropy(marginal(p), self.alpha)
 
-        return finetune(support.vectors, members, queries.vectors, loss, self.temperature, self.lr, self.steps)
+        return finetune(support.vectors, one_hot, queries.vectors, loss, self.temperature, self.lr, self.steps)

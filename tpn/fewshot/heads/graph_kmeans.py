@@ -36,18 +36,18 @@ class GraphKMeans(GraphHead):
     """γ, up to 5 ways. With more, first guesses are worse, and it falls as the fourth root."""
     steps: int = 5
 
-    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
+    def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
         nodes = Features.join([support, queries])
         z = self._smooth(unit_nodes(nodes.vectors), nodes)
-        crowding = self.crowding * min(1, 5 / members.shape[-1]) ** 0.25
+        crowding = self.crowding * min(1, 5 / one_hot.shape[-1]) ** 0.25
         clustering = Clustering(self.temperature, self.shrinkage, crowding, self.steps)
-        return CALIBRATION * clustering.logits(z[..., members.shape[-2] :, :], *clustering.fit(z, members))
+        return CALIBRATION * clustering.logits(z[..., one_hot.shape[-2] :, :], *clustering.fit(z, one_hot))
 
-    def alone(self, support: Features, members: Tensor, unlabelled: Features, queries: Features) -> Tensor:
+    def alone(self, support: Features, one_hot: Tensor, unlabelled: Features, queries: Features) -> Tensor:
         """The centres are found once, without any query. One more, with no support, takes in distractors."""
         nodes = Features.join([support, unlabelled])
         clustering = Clustering(self.temperature, self.shrinkage, 0, STEPS_ALONE)
-        centres, _ = clustering.fit(self._smooth(unit(nodes.vectors), nodes), F.pad(members, (0, 1)))
+        centres, _ = clustering.fit(self._smooth(unit(nodes.vectors), nodes), F.pad(one_hot, (0, 1)))
         return CALIBRATION * self.temperature * nearness(unit(queries.vectors), centres[..., :-1, :])
 
     def _smooth(self, z: Tensor, nodes: Features) -> Tensor:

@@ -22,11 +22,11 @@ class LabelPropagation(Head):
         super().__post_init__()
         self.propagation = TPNHead(self.neighbours, self.alpha)
 
-    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
-        return self.propagation.forward(self._fixed(support), members, self._fixed(queries))
+    def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
+        return self.propagation.forward(self._fixed(support), one_hot, self._fixed(queries))
 
-    def alone(self, support: Features, members: Tensor, unlabelled: Features, queries: Features) -> Tensor:
-        return self.propagation.alone(self._fixed(support), members, self._fixed(unlabelled), self._fixed(queries))
+    def alone(self, support: Features, one_hot: Tensor, unlabelled: Features, queries: Features) -> Tensor:
+        return self.propagation.alone(self._fixed(support), one_hot, self._fixed(unlabelled), self._fixed(queries))
 
     def _fixed(self, part: Features) -> Features:
         return Features(unit(part.vectors), torch.full_like(part.sigma, self.sigma / part.vectors.shape[-1] ** 0.5))

@@ -13,5 +13,5 @@ from tpn.fewshot.head import Head
 class Prototypes(Head):
     kind = "inductive"
 
-    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
-        return nearness(queries.vectors, class_means(support.vectors, members))
+    def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
+        return nearness(queries.vectors, class_means(support.vectors, one_hot))

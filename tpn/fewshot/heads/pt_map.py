@@ -25,16 +25,16 @@ class PTMAP(Head):
     rate: float = 0.2
     steps: int = 10
 
-    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
+    def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
         parts = (
             x if self.power == 1 else x.abs().pow(self.power).copysign(x) for x in (support.vectors, queries.vectors)
         )
         z = unit_nodes(*parts)
-        known, unknown = z.tensor_split([members.shape[-2]], -2)
-        centres = class_means(known, members)
+        known, unknown = z.tensor_split([one_hot.shape[-2]], -2)
+        centres = class_means(known, one_hot)
         for _ in range(self.steps):
             q = equal_shares(self.temperature * nearness(unknown, centres))
-            centres = centres.lerp(class_means(z, torch.cat([members, q], -2)), self.rate)
+            centres = centres.lerp(class_means(z, torch.cat([one_hot, q], -2)), self.rate)
         return equal_shares(self.temperature * nearness(unknown, centres))
 
 

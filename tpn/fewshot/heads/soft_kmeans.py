@@ -17,13 +17,13 @@ class SoftKMeans(Head):
     temperature: float = 15.0
     steps: int = 3
 
-    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
+    def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
         z = unit_nodes(support.vectors, queries.vectors)
-        return self.temperature * nearness(z[..., members.shape[-2] :, :], self._centres(z, members))
+        return self.temperature * nearness(z[..., one_hot.shape[-2] :, :], self._centres(z, one_hot))
 
-    def alone(self, support: Features, members: Tensor, unlabelled: Features, queries: Features) -> Tensor:
+    def alone(self, support: Features, one_hot: Tensor, unlabelled: Features, queries: Features) -> Tensor:
         z, count = unit_nodes(support.vectors, unlabelled.vectors, queries.vectors), queries.sigma.shape[-1]
-        return self.temperature * nearness(z[..., -count:, :], self._centres(z[..., :-count, :], members))
+        return self.temperature * nearness(z[..., -count:, :], self._centres(z[..., :-count, :], one_hot))
 
-    def _centres(self, z: Tensor, members: Tensor) -> Tensor:
-        return Clustering(self.temperature, shrinkage=0, crowding=0, steps=self.steps).fit(z, members)[0]
+    def _centres(self, z: Tensor, one_hot: Tensor) -> Tensor:
+        return Clustering(self.temperature, shrinkage=0, crowding=0, steps=self.steps).fit(z, one_hot)[0]

@@ -22,9 +22,9 @@ class TIM(Head):
     lr: float = 0.002
     steps: int = 50
 
-    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
+    def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
         def loss(known: Tensor, labels: Tensor, p: Tensor) -> Tensor:
             fit = self.support_weight * cross_entropy(known, labels).mean(-1)
             return fit + self.entropy_weight * entropy(p).mean(-1) - marginal_entropy(p)
 
-        return finetune(support.vectors, members, queries.vectors, loss, self.temperature, self.lr, self.steps)
+        return finetune(support.vectors, one_hot, queries.vectors, loss, self.temperature, self.lr, self.steps)

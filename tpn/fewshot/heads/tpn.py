@@ -17,19 +17,19 @@ from tpn.propagate import propagate
 
 @dataclass(eq=False)
 class TPNHead(GraphHead):
-    def forward(self, support: Features, members: Tensor, queries: Features) -> Tensor:
-        return self.trained_scores(support, members, queries)[..., members.shape[-2] :, :]
+    def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
+        return self.trained_scores(support, one_hot, queries)[..., one_hot.shape[-2] :, :]
 
-    def trained_scores(self, support: Features, members: Tensor, queries: Features) -> Tensor:
-        seeds = F.pad(members, (0, 0, 0, queries.sigma.shape[-1]))
+    def trained_scores(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
+        seeds = F.pad(one_hot, (0, 0, 0, queries.sigma.shape[-1]))
         return propagate(self.graph(Features.join([support, queries])), seeds, self.spread)
 
     def graph(self, nodes: Features) -> Tensor:
         return normalise(keep_nearest(affinity(nodes.vectors, nodes.sigma), self.neighbours))
 
-    def alone(self, support: Features, members: Tensor, unlabelled: Features, queries: Features) -> Tensor:
+    def alone(self, support: Features, one_hot: Tensor, unlabelled: Features, queries: Features) -> Tensor:
         nodes = Features.join([support, unlabelled, queries])
-        seeds = F.pad(members, (0, 0, 0, unlabelled.sigma.shape[-1]))
+        seeds = F.pad(one_hot, (0, 0, 0, unlabelled.sigma.shape[-1]))
         shared = seeds.shape[-2]
         weights = affinity(nodes.vectors, nodes.sigma)[..., :shared, :]
         return propagate_alone(weights[..., :shared], weights[..., shared:], seeds, self.neighbours, self.spread)

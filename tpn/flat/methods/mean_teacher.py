@@ -18,7 +18,7 @@ class MeanTeacher(Method):
 
     def loss(self, model: Classifier, batch: Batch) -> Terms:
         if batch.teacher is None:
-            raise InputError("mean_teacher learns from the averaged weights; set --average above 0.")
+            raise InputError("mean_teacher learns from the averaged weights; set `average` above 0.")
         with batch.teacher.statistics_frozen():
             target = batch.teacher.train().guess(batch.weak())
         labelled, p = model.together(batch.labelled(), batch.strong())

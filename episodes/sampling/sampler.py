@@ -68,7 +68,7 @@ class EpisodeSampler:
         classes = distinct(for_classes, len(self.classes))
         counts = self._query_counts(self.room[classes[:, :way]], numbers)
         for_images = for_images.reshape(*classes.shape, -1)[..., : self.shape.unlabelled + shot + counts.max()]
-        unlabelled, labelled = (self.starts[classes, None] + places for places in self._places(for_images, classes))
+        unlabelled, labelled = (self.starts[classes, None] + indices for indices in self._indices(for_images, classes))
         asked = np.arange(counts.max()) < counts[..., None]
         queries = labelled[:, :way, shot:][asked].reshape(len(numbers), -1)
         answers = asked.nonzero()[1].reshape(queries.shape)
@@ -81,7 +81,7 @@ class EpisodeSampler:
             answers[episodes, order],
         )
 
-    def _places(self, draws: np.ndarray, classes: np.ndarray) -> list[np.ndarray]:
+    def _indices(self, draws: np.ndarray, classes: np.ndarray) -> list[np.ndarray]:
         """Within their classes, of the unlabelled images and of the others: `[episodes, classes, images]` each."""
         sizes, known, count = self.sizes[classes], self.known[classes], self.shape.unlabelled
         if self.shape.labelled == 1:
@@ -124,14 +124,14 @@ def _usable(pool: Pool, shape: EpisodeShape) -> dict[str, np.ndarray]:
     wanted, present = shape.way + shape.distractors, len(pool.classes)
     if present < wanted:
         episodes = f"{shape.way}-way episodes" + f" with {shape.distractors} distractors" * bool(shape.distractors)
-        lower = "lower --distractors, or use" if shape.distractors else f"give --way {present}, or"
+        lower = "lower `distractors`, or use" if shape.distractors else f"give `way={present}`, or"
         remedy = f"{lower if present > 1 else 'use'} data with more classes"
         raise InputError(f"{episodes} need {wanted} classes, but {pool.title} has {present}; {remedy}.")
     need = f"{shape.shot} shots and {shape.query} queries need {shape.shot + shape.query} images a class"
     need += f" in its labelled {shape.labelled:.0%}" * (shape.labelled < 1)
     need += f", and {shape.unlabelled} more to leave unlabelled" * bool(shape.unlabelled)
     if len(usable) < wanted:
-        raise InputError(f"{need}, but in {pool.title} {some_of(small, 3)}; lower --shot or --query.")
+        raise InputError(f"{need}, but in {pool.title} {some_of(small, 3)}; lower `shot` or `query`.")
     if small:
         log.warning("Left out %d classes of %s, since %s: %s.", len(small), pool.title, need, some_of(small))
     return usable

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from episodes import colour
-from episodes.geometry import warp
+from episodes.augment import colour
+from episodes.augment.geometry import warp
 from episodes.pixels import send, send_like
 
 COLOUR: dict[str, tuple[Callable[[Tensor, Tensor], Tensor], float, float]] = {

@@ -56,7 +56,7 @@ def parse_labels(labels: int | float | str) -> int | float:
             return labels
     except ValueError:
         pass
-    raise InputError("--labels must be a whole count, such as 100, or a share up to 1, such as 0.1 or 10%.")
+    raise InputError("`labels` must be a whole count, such as 100, or a share up to 1, such as 0.1 or 10%.")
 
 
 def rank_in_class(labels: np.ndarray) -> np.ndarray:
@@ -100,12 +100,12 @@ def _quotas(store: Store, rows: np.ndarray, labels: int | float) -> np.ndarray:
         if labels * len(rows) < classes - 1e-6:
             raise InputError(
                 f"A share of {labels:g} of {len(rows)} images is fewer labels than the {classes} classes; "
-                f"give --labels a count from {classes} to {classes * smallest}, or a larger share."
+                f"give `labels` a count from {classes} to {classes * smallest}, or a larger share."
             )
         return np.asarray((counts * labels).round().clip(min=1))
     if not classes <= labels < classes * (smallest + 1) or labels > len(rows):
         raise InputError(
-            f"--labels {labels} is not possible with {classes} classes, the smallest of {smallest} training images; "
+            f"`labels={labels}` is not possible with {classes} classes, the smallest of {smallest} training images; "
             f"give a count from {classes} to {classes * smallest}, or a share up to 100%."
         )
     if labels % classes:

@@ -84,7 +84,7 @@ def why_unreadable(item: Item, error: Exception) -> str:
     if not isinstance(error, UnidentifiedImageError):
         return getattr(error, "strerror", None) or str(error)
     needs_plugin = isinstance(item, str) and is_heic(item) and not reads_heic()
-    return "HEIC needs `pip install pillow-heif`" if needs_plugin else "not an image"
+    return "HEIC needs 'pip install pillow-heif'" if needs_plugin else "not an image"
 
 
 def _plain_jpeg(file: str | bytes, canvas: Image.Image) -> bytes | None:

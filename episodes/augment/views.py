@@ -6,11 +6,11 @@ Batches are float `[images, channels, height, width]` in 0..255.
 import numpy as np
 from torch import Tensor
 
-from episodes.colour import brightness, contrast, saturation
+from episodes.augment.colour import brightness, contrast, saturation
+from episodes.augment.geometry import KNOTS, cutout, warp
+from episodes.augment.randaugment import randaugment
 from episodes.config import Augment
-from episodes.geometry import KNOTS, cutout, warp
 from episodes.pixels import send_like
-from episodes.randaugment import randaugment
 
 
 def augment(images: Tensor, amounts: Augment, mirror: bool, rng: np.random.Generator, size: int = 0) -> Tensor:

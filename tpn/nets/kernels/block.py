@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tpn.nets.batch_layers import BatchNorm, moments_gradient
-from tpn.nets.eager import empty_maps, is_eager_cpu
-from tpn.nets.winograd import Conv3x3, winograd, winograd_pays
+from tpn.nets.kernels.eager import empty_maps, is_eager_cpu
+from tpn.nets.kernels.winograd import Conv3x3, winograd, winograd_pays
 
 
 class Block(nn.Module):

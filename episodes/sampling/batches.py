@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from episodes.sampling.semi import rank_in_class
 from episodes.seeding import generator
-from episodes.semi import rank_in_class
 
 
 class BatchSampler:
@@ -17,9 +17,9 @@ class BatchSampler:
 
     def draw(self, step: int) -> np.ndarray:
         first, start = divmod(step * self.batch, len(self.rows))
-        places = range(-start, self.batch, len(self.rows))  # where each pass begins, counted from the batch's start
+        indices = range(-start, self.batch, len(self.rows))  # where each pass begins, counted from the batch's start
         return np.concatenate(
-            [self.order(first + n)[max(0, -place) : self.batch - place] for n, place in enumerate(places)]
+            [self.order(first + n)[max(0, -place) : self.batch - place] for n, place in enumerate(indices)]
         )
 
     def _order(self, number: int) -> np.ndarray:

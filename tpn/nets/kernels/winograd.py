@@ -19,7 +19,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn.grad import conv2d_input, conv2d_weight
 
-from tpn.nets.eager import empty_maps, is_eager_cpu
+from tpn.nets.kernels.eager import empty_maps, is_eager_cpu
 
 # Where the polynomials are evaluated, by side of the output tile. Float32 errors are under 1e-5, and 1e-4 for 7.
 POINTS = {

@@ -12,8 +12,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from tpn.nets.block import Block, unpool
-from tpn.nets.eager import empty_maps
+from tpn.nets.kernels.block import Block, unpool
+from tpn.nets.kernels.eager import empty_maps
 
 CHUNK_PIXELS = 2**14  # for each thread
 
