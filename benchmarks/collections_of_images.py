@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from episodes.source import image_files
+from episodes.reading.walk import image_files
 
 MOST_CLASSES, IMAGES, MOST_EACH = 20, 1600, 120
 MOST_SHOTS = 20

@@ -9,7 +9,7 @@ from benchmarks.collections_of_images import sample
 from benchmarks.labelling import CPU, SHOTS, correct, draws, embed, interval
 from benchmarks.synthetic import class_folders
 from benchmarks.timing import print_table, seconds
-from episodes.source import image_files
+from episodes.reading.walk import image_files
 from tpn.cli.process import keep_freed_memory
 from tpn.predict.config import DEFAULT_ENCODER, EncoderConfig
 from tpn.predict.encoders import Encoder

@@ -14,7 +14,7 @@ from torchvision.transforms import ToTensor
 from benchmarks.synthetic import class_folders
 from benchmarks.timing import print_table, run_command, seconds
 from episodes.catalog import open_store
-from episodes.source import image_files
+from episodes.reading.walk import image_files
 
 ROUNDS = 3
 

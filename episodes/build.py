@@ -4,21 +4,26 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from episodes.errors import InputError, some_of
+from episodes.duplicates import sketch
+from episodes.errors import InputError
 from episodes.files import flush_to_disk
-from episodes.reading.decode import Item, Shape, decode_all, own_pixel_limit
+from episodes.reading.decode import Item, Shape, decode_all, describe_failures, pixel_hashes
+from episodes.reading.images import own_pixel_limit
 from episodes.source import Source
 from episodes.store import ABOUT_FILE, FORMAT, IMAGES_FILE, INDEX_FILE, NAMES_FILE, UNLABELLED
 
 PROCESSES_FROM = 4000  # images; for fewer, starting processes costs more than Python's lock does
 CHUNK = 512  # images in one job, at most
 FLUSH_EVERY = 12  # jobs
+Chunk = tuple[np.ndarray, np.ndarray, dict[int, str]]
+"""Some images' hashes `[images, 2]`, at the store's shape and at the default one, their sketches, and the failures."""
 
 
 def build_store(source: Source, name: str, size: int, channels: int, folder: Path) -> None:
@@ -42,13 +47,14 @@ def build_store(source: Source, name: str, size: int, channels: int, folder: Pat
 
 
 def _write(source: Source, name: str, size: int, channels: int, folder: Path) -> None:
-    count, done, hashes = len(source.labels), 0, []
+    count, done, hashes, sketches = len(source.labels), 0, [], []
     failures: dict[int, str] = {}
     (folder / IMAGES_FILE).touch()
     with tqdm(total=count, desc=f"Preparing {name}", unit=" images", leave=False, disable=None) as bar:
-        for part, failed in _decode_in_parallel(source, (size, channels), folder / IMAGES_FILE):
+        for part, sketched, failed in _decode_in_parallel(source, (size, channels), folder / IMAGES_FILE):
             failures |= {done + place: reason for place, reason in failed.items()}
             hashes.append(part)
+            sketches.append(sketched)
             done += len(part)
             bar.update(len(part))
             if len(hashes) % FLUSH_EVERY == 0:  # while the workers decode, not all at the end
@@ -58,13 +64,14 @@ def _write(source: Source, name: str, size: int, channels: int, folder: Path) ->
     files = source.images if isinstance(source.images, list) else None
     skipped = [f"{files[row] if files else f'image {row}'} ({reason})" for row, reason in failures.items()]
     if len(failures) == count:
-        raise InputError(f"No image of {name} can be read, so put these right: {some_of(skipped, 2)}.")
+        raise InputError(f"No image of {name} can be read; put right these {describe_failures(skipped)}.")
     kept = np.delete(np.arange(count), list(failures))
     labels, class_names = _tidy_classes(source, source.labels[kept])
     splits = np.broadcast_to(source.splits, count)[kept].astype(np.int8)
     _close_gaps(folder / IMAGES_FILE, kept, size * size * channels)
     own, keys = np.concatenate(hashes)[kept].T
-    np.savez(folder / INDEX_FILE, labels=labels, splits=splits, hashes=own, keys=keys)
+    sketched = np.concatenate(sketches)[kept] * np.int8(not source.independent)
+    np.savez(folder / INDEX_FILE, labels=labels, splits=splits, hashes=own, keys=keys, sketches=sketched)
     if files:
         (folder / NAMES_FILE).write_text(json.dumps([files[row] for row in kept]))
     about = {
@@ -75,6 +82,7 @@ def _write(source: Source, name: str, size: int, channels: int, folder: Path) ->
         "class_names": class_names,
         "named": source.named,
         "skipped": skipped,
+        "levels": source.levels,
     }
     (folder / ABOUT_FILE).write_text(json.dumps(about))
 
@@ -98,8 +106,8 @@ def _close_gaps(path: Path, kept: np.ndarray, image_bytes: int) -> None:
         file.truncate(len(kept) * image_bytes)
 
 
-def _decode_in_parallel(source: Source, shape: Shape, path: Path) -> Iterator[tuple[np.ndarray, dict[int, str]]]:
-    """Each chunk's hashes and failures, in order."""
+def _decode_in_parallel(source: Source, shape: Shape, path: Path) -> Iterator[Chunk]:
+    """Yield each chunk's results, in order."""
     from joblib import Parallel, delayed  # only a first run pays for the import
 
     items, count = iter(source.images), len(source.labels)
@@ -110,21 +118,23 @@ def _decode_in_parallel(source: Source, shape: Shape, path: Path) -> Iterator[tu
         isinstance(item, np.ndarray) and item.shape[1:] == shape == source.default_shape for item in first
     )
     items, length = chain(first, items), min(CHUNK, 1 + count // 128)
+    settings = replace(source, images=[], labels=source.labels[:0], class_names=[], splits=0)  # all that a worker needs
     jobs = (
-        delayed(_decode_into)(path, number * length, chunk, shape, source.default_shape, source.invert)
+        delayed(_decode_into)(path, number * length, chunk, shape, settings)
         for number, chunk in enumerate(iter(lambda: list(islice(items, length)), []))
     )
     kind = "processes" if in_processes else "threads"
     yield from Parallel(1 if only_copied else -1, prefer=kind, return_as="generator", batch_size=1)(jobs)
 
 
-def _decode_into(
-    path: Path, row: int, items: Sequence[Item], shape: Shape, default_shape: Shape, invert: bool
-) -> tuple[np.ndarray, dict[int, str]]:
+def _decode_into(path: Path, row: int, items: Sequence[Item], shape: Shape, source: Source) -> Chunk:
     """Each worker writes its own pixels: sending them back to one writer costs as much as decoding them."""
     with own_pixel_limit():
-        pixels, hashes, failures = decode_all(items, shape, default_shape, invert)
+        pixels, failures = decode_all(items, [shape, source.default_shape], source.levels)
+    if source.invert:
+        pixels = {each: ~images for each, images in pixels.items()}
     with path.open("r+b") as file:
-        file.seek(row * pixels[0].nbytes)
-        file.write(pixels.data)
-    return hashes, failures
+        file.seek(row * pixels[shape][0].nbytes)
+        file.write(pixels[shape].data)
+    hashes = {each: pixel_hashes(images) for each, images in pixels.items()}
+    return np.stack([hashes[shape], hashes[source.default_shape]], 1), sketch(pixels[source.default_shape]), failures

@@ -5,25 +5,27 @@ import logging
 import os
 import shutil
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from episodes import layouts, public
 from episodes.build import build_store
 from episodes.cards import all_cards, card_named
-from episodes.errors import InputError, some_of
+from episodes.errors import InputError
 from episodes.files import cache_folder, digest, file_stamp, locked
-from episodes.reading.decode import is_heic, own_pixel_limit, reads_heic
-from episodes.source import Source, from_files, image_files
+from episodes.layouts import Found
+from episodes.reading.decode import describe_failures
+from episodes.reading.depth import Levels
+from episodes.reading.images import is_heic, own_pixel_limit, reads_heic
+from episodes.reading.walk import image_files
+from episodes.source import from_files
 from episodes.sources import digits, glyphs, stored
-from episodes.store import ABOUT_FILE, NO_SPLIT, Store
+from episodes.store import ABOUT_FILE, NO_SPLIT, DamagedStore, Store
 
 log = logging.getLogger(__name__)
 
 EMBEDDED = {"glyphs": glyphs, "digits": digits}
-
-Read = Callable[[Path], Source]
-"""Reads the data, given a scratch folder that it may make."""
 
 
 def absolute(data: str) -> str:
@@ -37,40 +39,51 @@ def absolute(data: str) -> str:
     return str(path.resolve())
 
 
-def open_store(data: str, size: int | None = None, channels: int | None = None, smallest: int = 1) -> Store:
-    """The store of `data`, a name or a path. It is built on first use, and again when the files change.
+def open_store(
+    data: str | Path,
+    size: int | None = None,
+    channels: int | None = None,
+    smallest: int = 1,
+    label_column: str | None = None,
+    levels: Levels | None = None,
+) -> Store:
+    """Return the store of `data`, a name or a path. It is built on first use, and again when the files change.
 
-    By default images keep their own size, from `smallest` up to 84 px, and are grey only if all of them are.
+    Args:
+        size: The images' side. By default their own, from `smallest` up to 84 px.
+        channels: 1 or 3. By default 1 only if all the images are grey.
+        label_column: The column of a label table to use, where that is in doubt.
+        levels: A model's scale for images of over 8 bits, in place of the data's own.
+
+    Example:
+        >>> open_store("digits").images.shape
+        (1797, 8, 8, 1)
     """
-    data = absolute(data)
+    data = absolute(str(data))
+    cached = partial(_cached, data, size=size, channels=channels, smallest=smallest, levels=levels or {})
     if Path(data).is_absolute() and stored.files(Path(data)):
-        with layouts.explaining(data):
-            store = Store.open(Path(data))
+        store = Store.open(Path(data))
         if (size or max(store.size, smallest), channels or store.channels) == (store.size, store.channels):
             return store
     if data in EMBEDDED:
-        return _cached(
-            data, digest(EMBEDDED[data].version()), lambda _: EMBEDDED[data].read(), size, channels, smallest
-        )
+        return cached(Found([], lambda _: EMBEDDED[data].read(), digest(EMBEDDED[data].version())))
     if card := all_cards().get(data):
         path = public.obtain(card)
         # A table into ILSVRC-2012 stands for its images: looking at each would take many seconds.
         files = [str(path)] if path.is_file() else layouts.find(path).files
-        return _cached(data, _state(files), partial(public.read, card, path), size, channels, smallest)
-    found = layouts.find(_existing(data))
-    return _cached(data, _state(found.files), found.read, size, channels, smallest)
+        return cached(Found(files, partial(public.read, card, path)))
+    return cached(layouts.find(_existing(data), label_column))
 
 
-def open_unlabelled(data: str, size: int, channels: int) -> Store:
-    """Every image below a folder, or in a file of any layout, for use without its labels."""
+def open_unlabelled(data: str, like: Store) -> Store:
+    """Return every image below a folder, or in a file of any layout, as the images of `like` are stored."""
     path = _existing(data)
     if not path.is_dir():
-        return open_store(data, size, channels)
+        return open_store(data, like.size, like.channels, levels=like.levels)
     if not (files := list(image_files(path))):
         raise InputError(f"{path} holds no images; give `unlabelled` a folder that does.")
-    return _cached(
-        f"{path} unlabelled", _state(files), lambda _: from_files(files, [""] * len(files), NO_SPLIT), size, channels
-    )
+    found = Found(files, lambda _: from_files(files, [""] * len(files), NO_SPLIT), digest(layouts.RULES))
+    return _cached(f"{path} unlabelled", found, like.size, like.channels, 1, like.levels)
 
 
 def _existing(data: str) -> Path:
@@ -82,30 +95,43 @@ def _existing(data: str) -> Path:
     return path
 
 
-def _cached(data: str, state: str, read: Read, size: int | None, channels: int | None, smallest: int = 1) -> Store:
-    name = Path(data).stem
-    home = cache_folder() / "stores" / f"{name[:40]}-{digest(data)}"
+def _cached(data: str, found: Found, size: int | None, channels: int | None, smallest: int, levels: Levels) -> Store:
+    name, state = Path(data).stem, _state(found.files)
+    home, stem = cache_folder() / "stores" / f"{name[:40]}-{digest(data)}", state + found.reading
     with locked(home, f"preparing {name}"), layouts.explaining(data), own_pixel_limit():
-        scratch, source = home / ".unpacked", None
+        read = cache(lambda: found.read(home / ".unpacked"))
         _remove(home, lambda name: name.startswith("."))  # what a killed preparation left
         try:
-            if earlier := next(home.glob(f"{state}-*/{ABOUT_FILE}"), None):
-                own_size, own_channels = json.loads(earlier.read_bytes())["default_shape"]
+            if earlier := next(filter(None, map(_if_whole, home.glob(f"{stem}-*x?"))), None):
+                shape, own_levels = (
+                    json.loads((earlier.folder / ABOUT_FILE).read_bytes())["default_shape"],
+                    earlier.levels,
+                )
             else:
-                source = read(scratch)
-                own_size, own_channels = source.default_shape
-            size, channels = size or max(own_size, smallest), channels or own_channels
-            folder = home / f"{state}-{size}x{channels}"
-            if not (folder / ABOUT_FILE).exists():
-                shutil.rmtree(folder, ignore_errors=True)  # Windows keeps the part of a removed store that was in use
-                build_store(source or read(scratch), name, size, channels, folder)
+                shape, own_levels = read().default_shape, read().levels
+            size, channels = size or max(shape[0], smallest), channels or shape[1]
+            levels = {kind: levels.get(kind, own) for kind, own in own_levels.items()}
+            folder = home / (f"{stem}-{size}x{channels}" + f"-{digest(levels)}" * (levels != own_levels))
+            if not (store := earlier if earlier and earlier.folder == folder else _if_whole(folder)):
+                build_store(replace(read(), levels=levels), name, size, channels, folder)
+                store = Store.open(folder)
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            shutil.rmtree(home / ".unpacked", ignore_errors=True)
         _remove(home, lambda name: not name.startswith(state))  # of other files; only now that there is a new one
-        store = Store.open(folder)
     if store.skipped:
-        log.warning("Left out %d unreadable files: %s.", len(store.skipped), some_of(store.skipped))
+        log.warning("Could not read %s.", describe_failures(store.skipped))
     return store
+
+
+def _if_whole(folder: Path) -> Store | None:
+    """Open a store of the cache. A damaged one is removed, to be built again."""
+    try:
+        return Store.open(folder)
+    except DamagedStore:
+        if folder.exists():
+            log.info("The cached store %s is damaged, so it is built again.", folder)
+        shutil.rmtree(folder, ignore_errors=True)
+        return None
 
 
 def _remove(home: Path, unwanted: Callable[[str], bool]) -> None:

@@ -11,8 +11,10 @@ from torch.utils.data import Dataset
 
 from episodes.build import build_store
 from episodes.errors import InputError
-from episodes.reading.decode import GREY_MODES
-from episodes.source import Source, number_classes, split_code, split_codes
+from episodes.reading.decode import MOST_MEASURED, measure_levels, needs_levels
+from episodes.reading.images import GREY_MODES
+from episodes.reading.names import split_code
+from episodes.source import Source, number_classes, split_codes
 from episodes.store import NO_SPLIT, UNLABELLED, Store
 
 
@@ -53,7 +55,7 @@ def save_store(data: Any, folder: str | Path, size: int | None = None, shared_la
     parts = data if isinstance(data, dict) else {"": data}
     if unknown := [split for split in parts if split and split_code(split) == NO_SPLIT]:
         raise InputError(f"There is no split {unknown[0]}; use train, val or test.")
-    names, sides, grey, brightest, named = [], [], True, 0.0, True
+    names, sides, deep, grey, brightest, named = [], [], [], True, 0.0, True
     for split, part in parts.items():
         classes = getattr(part, "classes", None)
         for index in range(len(part)):
@@ -65,6 +67,7 @@ def save_store(data: Any, folder: str | Path, size: int | None = None, shared_la
             if isinstance(image, Image.Image):
                 sides.append(min(image.size))
                 grey &= image.mode in GREY_MODES
+                deep += [(part, index)] * needs_levels(image)
             else:
                 sides.append(min(image.shape[:2]))
                 grey &= image.shape[2] < 3
@@ -80,6 +83,7 @@ def save_store(data: Any, folder: str | Path, size: int | None = None, shared_la
         int(np.median(sides)),
         1 if grey else 3,
         named,
+        levels=measure_levels([part[index][0] for part, index in deep[:: 1 + len(deep) // MOST_MEASURED]]),
     )
     folder.parent.mkdir(parents=True, exist_ok=True)
     build_store(source, folder.name, size or source.default_shape[0], source.channels, folder)

@@ -3,12 +3,15 @@
 import hashlib
 import logging
 import os
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock, Timeout
+
+from episodes.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +53,30 @@ def locked(folder: Path, doing: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def database(path: Path, schema: str) -> Iterator[sqlite3.Connection]:
+    """Open a database of the cache. A damaged one is started again."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path, timeout=600)) as connection:
+            connection.executescript(schema)
+    except sqlite3.DatabaseError as error:
+        _remove_if_damaged(path, error)
+    try:
+        with closing(sqlite3.connect(path, timeout=600)) as connection, connection:
+            connection.executescript(schema)
+            yield connection
+    except sqlite3.DatabaseError as error:
+        _remove_if_damaged(path, error)
+        raise InputError(f"The cache {path} was damaged and has been cleared; run this again.") from error
+
+
+def _remove_if_damaged(path: Path, error: sqlite3.DatabaseError) -> None:
+    if error.sqlite_errorcode not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        raise InputError(f"The cache {path} failed ({error}); make room, or set TPN_CACHE to another disk.") from error
+    path.unlink(missing_ok=True)
 
 
 def flush_to_disk(path: Path) -> None:

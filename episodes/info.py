@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from episodes.files import replacing
-from episodes.splits import all_classes, split_by_class
+from episodes.splits import all_classes, duplicate_groups, split_by_class
 from episodes.store import NO_SPLIT, SPLITS, UNLABELLED, Store
 
 SHEET_CLASSES, SHEET_IMAGES, THUMBNAIL, CAPTION = 24, 12, 56, 190
@@ -31,8 +31,9 @@ def describe(store: Store) -> dict[str, Any]:
         "unreadable": store.skipped,
         "splits": {split: _counts(store, rows) for split, rows in own.items()},
         "class_splits": {split: _counts(store, rows) for split, rows in by_class.items()},
-        "in_two_splits": _in_two_splits(store, own),
-        "in_two_class_splits": _in_two_splits(store, by_class),
+        "in_two_splits": _in_two_splits(store, store.hashes, own),
+        "in_two_class_splits": _in_two_splits(store, store.hashes, by_class),
+        "near_duplicates": _in_two_splits(store, duplicate_groups(store), own) if len(own) > 1 else [],
     }
 
 
@@ -61,13 +62,11 @@ def _counts(store: Store, rows: np.ndarray) -> dict[str, Any]:
     return {"images": len(rows), "classes": len(by_class), "by_class": by_class}
 
 
-def _in_two_splits(store: Store, splits: dict[str, np.ndarray]) -> list[list[str]]:
-    """Groups of images with the same pixels, each image named with its split."""
-    hashes, counts = np.unique(
-        np.concatenate([np.unique(store.hashes[rows]) for rows in splits.values()]), return_counts=True
-    )
+def _in_two_splits(store: Store, marks: np.ndarray, splits: dict[str, np.ndarray]) -> list[list[str]]:
+    """Return the groups of images that share a mark across splits, each image named with its split."""
+    hashes, counts = np.unique(np.concatenate([np.unique(marks[rows]) for rows in splits.values()]), return_counts=True)
     groups = defaultdict(list)
     for split, rows in splits.items():
-        for row in rows[np.isin(store.hashes[rows], hashes[counts > 1])]:
-            groups[store.hashes[row]].append(f"{store.image_name(row)} ({split})")
+        for row in rows[np.isin(marks[rows], hashes[counts > 1])]:
+            groups[marks[row]].append(f"{store.image_name(row)} ({split})")
     return list(groups.values())

@@ -1,6 +1,7 @@
 """Public data sets by name: getting their files, and checking them against their cards."""
 
 import csv
+from collections.abc import Callable
 from pathlib import Path
 
 from episodes import layouts
@@ -8,10 +9,10 @@ from episodes.cards import Card, Download, all_cards
 from episodes.errors import InputError, some_of
 from episodes.files import cache_folder, locked, replacing
 from episodes.reading.download import DownloadError, download
-from episodes.reading.pickles import load_pickle
+from episodes.reading.pickles import check_ending, load_pickle
 from episodes.reading.tables import read_table
 from episodes.source import Source
-from episodes.sources import ilsvrc
+from episodes.sources import ilsvrc, tiered_png
 
 FROM_ILSVRC = "ilsvrc.csv"  # a label table that points into the user's own copy
 
@@ -87,6 +88,11 @@ def _check(card: Card, images: int, class_names: set[str], what: str) -> None:
         raise InputError(f"{what} has {images} of {card.title}'s {expected} images; replace it with a whole copy.")
 
 
+def _checker(file: str) -> Callable[[Path], object]:
+    """Return what tells a whole download. The largest are gone through only once, when their store is built."""
+    return read_table if file.endswith(".csv") else check_ending if file.endswith(tiered_png.SUFFIX) else load_pickle
+
+
 def _missing(downloads: list[Download], folder: Path) -> list[Download]:
     return [wanted for wanted in downloads if not (folder / wanted.file).is_file()]
 
@@ -97,7 +103,7 @@ def _fetch(card: Card, downloads: list[Download], folder: Path, alternative: str
     for wanted in missing:
         folder.mkdir(exist_ok=True)
         try:
-            download(wanted, folder, read_table if wanted.file.endswith(".csv") else load_pickle)
+            download(wanted, folder, _checker(wanted.file))
         except DownloadError as error:
             names = ", ".join(wanted.file for wanted in _missing(downloads, folder))
             raise InputError(

@@ -1,6 +1,8 @@
 """What a model has seen, so that it is never scored on that as if it were new."""
 
 import logging
+import re
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +14,15 @@ from episodes.store import Store
 log = logging.getLogger(__name__)
 
 SAME_CLASS = 0.1  # a class that shares more than this of its images with the seen ones is one of them, renamed
+SERIAL = re.compile(r"(?!n\d{8}$)([^\W\d_]*)[\W_]*\d+")  # a word and a number, but not one of ImageNet's synsets
+
+
+def telling_names(store: Store) -> set[str]:
+    """Return the class names that mean the same in other data. Serial ones, such as `class_003`, do not."""
+    stems = {name: match[1] for name in store.class_names if (match := SERIAL.fullmatch(name))}
+    counts = Counter(stems.values())
+    serial = {name for name, stem in stems.items() if 2 * counts[stem] >= len(store.class_names)}
+    return set(store.class_names) - serial if store.named else set()
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +37,7 @@ class Seen:
 
     def remove_from(self, store: Store, pool: Pool, how: str) -> Pool:
         """`pool` without the seen classes and images. `how` they were seen completes "the run ... on"."""
-        names = set(self.class_names) if store.named else set()
+        names = set(self.class_names) & telling_names(store)
         seen = np.isin(store.hashes, self.hashes)
         old = {name for name, rows in pool.classes.items() if name in names or seen[rows].mean() > SAME_CLASS}
         new = {name: rows for name, rows in pool.classes.items() if name not in old}

@@ -1,9 +1,8 @@
 """What a reader hands over to have a store built, and the steps that readers share."""
 
-import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,18 +10,14 @@ from typing import Any
 import numpy as np
 
 from episodes.errors import InputError
-from episodes.reading.decode import Item, header
-from episodes.store import NO_SPLIT, SPLITS, UNLABELLED
+from episodes.reading.decode import Item, measure_levels
+from episodes.reading.depth import Levels
+from episodes.reading.images import header
+from episodes.reading.names import SPLIT_NAMES, split_code
+from episodes.store import SPLITS, UNLABELLED
 
-SPLIT_NAMES = {name: code for code, name in enumerate(SPLITS)} | {
-    "valid": 1,
-    "validation": 1,
-    "training": 0,
-    "testing": 2,
-}
 LARGEST_DEFAULT_SIZE = 84
 SIZE_SAMPLE = 64
-EXTENSIONS = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".avif", ".heic", ".heif")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +33,15 @@ class Source:
     channels: int
     named: bool = True
     invert: bool = False
+    levels: Levels = field(default_factory=dict)
+    """How images of over 8 bits are scaled."""
+    independent: bool = False
+    """Whether the images are known to hold no near-duplicates, however alike they look."""
 
     @property
     def default_shape(self) -> tuple[int, int]:
         """The store's size and channels, unless others are asked for."""
         return min(self.size, LARGEST_DEFAULT_SIZE), self.channels
-
-
-def split_code(name: str) -> int:
-    return SPLIT_NAMES.get(name.strip().lower(), NO_SPLIT)
 
 
 def number_classes(names: Iterable[str]) -> tuple[np.ndarray, list[str]]:
@@ -62,7 +57,7 @@ def number_classes(names: Iterable[str]) -> tuple[np.ndarray, list[str]]:
 def from_files(files: list[str], names: Iterable[str], splits: np.ndarray | int) -> Source:
     """Image files with their classes' names."""
     shape = usual_shape(files[:: max(1, len(files) // SIZE_SAMPLE)], files)
-    return Source(files, *number_classes(names), splits, *shape)
+    return Source(files, *number_classes(names), splits, *shape, levels=measure_levels(files))
 
 
 def usual_shape(sample: Iterable[str | bytes], everything: Iterable[str | bytes]) -> tuple[int, int]:
@@ -108,22 +103,3 @@ def require(*paths: Path) -> None:
 
 def text(name: Any) -> str:
     return name.decode() if isinstance(name, bytes) else str(name)
-
-
-def is_litter(name: str) -> bool:
-    """What systems and tools leave behind."""
-    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
-
-
-def image_files(folder: str | Path, above: frozenset[str] = frozenset()) -> Iterator[str]:
-    """Every image below `folder`, in order of name."""
-    real = os.path.realpath(folder)
-    if real in above:  # a link back up the tree
-        return
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if is_litter(entry.name):
-            continue
-        if entry.is_dir():
-            yield from image_files(entry.path, above | {real})
-        elif entry.name.lower().endswith(EXTENSIONS) or (entry.is_file() and header(entry.path)):
-            yield entry.path

@@ -7,7 +7,7 @@ import numpy as np
 
 from episodes.cards import Card, card_for, cards_for
 from episodes.config import EpisodeShape
-from episodes.errors import counted
+from episodes.errors import counted, some_of
 from episodes.seeding import generator
 from episodes.store import NO_SPLIT, SPLITS, UNLABELLED, Store
 
@@ -88,13 +88,35 @@ def with_benchmark_turns(store: Store, pools: dict[str, Pool]) -> tuple[Store, d
 
 
 def without_copies(store: Store, pool: Pool) -> Pool:
-    """Or a query could be a copy of a support image. A public benchmark is left as others score it."""
+    """Drop repeated images, so that a query is never a copy of a support image. A public benchmark is left as it is."""
     if card_for(store):
         return pool
     firsts = {name: rows[np.unique(store.keys[rows], return_index=True)[1]] for name, rows in pool.classes.items()}
     if copies := len(pool.rows) - sum(map(len, firsts.values())):
         log.info("Left out %s within a class.", counted(copies, "copy of an image", "copies of images"))
     return Pool(pool.title, firsts)
+
+
+def duplicate_groups(store: Store) -> np.ndarray:
+    """Return a number for each image, which near-duplicates share. A public benchmark is left as others score it."""
+    return np.arange(len(store.labels)) if card_for(store) else store.groups
+
+
+def without_near_duplicates(store: Store, pool: Pool, shape: EpisodeShape) -> Pool:
+    """Keep one frame of each burst, so that a query is never the twin of a support image."""
+    groups, thinned = duplicate_groups(store), {}
+    for name, rows in pool.classes.items():
+        _, first, group, sizes = np.unique(groups[rows], return_index=True, return_inverse=True, return_counts=True)
+        # Half of a class is no burst but its usual look, and without it only odd images would be scored.
+        thinned[name] = rows[(first[group] == np.arange(len(rows))) | (2 * sizes[group] >= len(rows))]
+    if whole := [name for name, rows in pool.fitting(shape).classes.items() if not shape.fits(len(thinned[name]))]:
+        log.warning(
+            "These classes fill an episode only with near-duplicates, which flatter the score: %s.", some_of(whole)
+        )
+    thinned |= {name: pool.classes[name] for name in whole}
+    if twins := len(pool.rows) - sum(map(len, thinned.values())):
+        log.info("Left out %s within a class.", counted(twins, "near-duplicate"))
+    return Pool(pool.title, thinned)
 
 
 def has_class_split(store: Store) -> bool:

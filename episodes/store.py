@@ -2,12 +2,14 @@
 
 import json
 import mmap
-from dataclasses import dataclass
+import zipfile
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from episodes.duplicates import find_groups, sketch
 from episodes.errors import InputError
 from episodes.files import digest
 
@@ -15,6 +17,10 @@ FORMAT = 1
 SPLITS = ("train", "val", "test")
 NO_SPLIT = UNLABELLED = -1
 IMAGES_FILE, INDEX_FILE, ABOUT_FILE, NAMES_FILE = "images.u8", "index.npz", "store.json", "files.json"
+
+
+class DamagedStore(InputError):
+    """A store's files are cut short, missing or overwritten."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +42,8 @@ class Store:
     """False if the source had only numbers for its classes, which then mean nothing outside it."""
     skipped: list[str]
     """The files that could not be read, each with the reason."""
+    levels: dict[str, list[float]] = field(default_factory=dict)
+    """How images of over 8 bits were scaled, if there were any."""
 
     @property
     def size(self) -> int:
@@ -61,6 +69,16 @@ class Store:
         columns = (column[self.canonical_order].tobytes() for column in (self.hashes, self.labels, self.splits))
         return digest(*columns, self.class_names)
 
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """`[images]`: a number that near-duplicates share."""
+        with np.load(self.folder / INDEX_FILE) as index:
+            sketches = index["sketches"] if "sketches" in index else sketch(self.images)
+        order = self.canonical_order  # so that the groups do not depend on the layout
+        groups = np.empty(len(order), np.int64)
+        groups[order] = find_groups(sketches[order % len(sketches)], self.labels[order])
+        return groups
+
     def take(self, rows: np.ndarray) -> np.ndarray:
         """`images[rows]`, and ten times as fast when they are on the disk, as those of a large store are."""
         if isinstance(self.images.base, mmap.mmap) and hasattr(mmap, "MADV_WILLNEED"):
@@ -81,21 +99,17 @@ class Store:
 
     @classmethod
     def open(cls, folder: Path) -> "Store":
-        about = json.loads((folder / ABOUT_FILE).read_bytes())
-        if about["format"] > FORMAT:
-            raise InputError(f"The store {folder} was written by a newer tpn; upgrade tpn to read it.")
-        with np.load(folder / INDEX_FILE) as index:
-            labels, splits, hashes, keys = (index[name] for name in ("labels", "splits", "hashes", "keys"))
-        images = np.memmap(folder / IMAGES_FILE, np.uint8, "r", shape=(len(labels), *about["shape"]))
-        return cls(
-            folder,
-            about["name"],
-            images,
-            labels,
-            splits,
-            hashes,
-            keys,
-            about["class_names"],
-            about["named"],
-            about["skipped"],
-        )
+        try:
+            about = json.loads((folder / ABOUT_FILE).read_bytes())
+            if about["format"] <= FORMAT:
+                with (folder / INDEX_FILE).open("rb") as file, np.load(file) as index:
+                    columns = {name: index[name] for name in ("labels", "splits", "hashes", "keys")}
+                    if index.zip.testzip():
+                        raise ValueError("a wrong checksum")
+                shape = (len(columns["labels"]), *about["shape"])
+                facts = {name: about[name] for name in ("name", "class_names", "named", "skipped")}
+                images = np.memmap(folder / IMAGES_FILE, np.uint8, "r", shape=shape)
+                return cls(folder, images=images, **columns, **facts, levels=about.get("levels", {}))
+        except (FileNotFoundError, LookupError, TypeError, ValueError, EOFError, zipfile.BadZipFile) as error:
+            raise DamagedStore(f"The store {folder} is damaged ({error}); make it again from its images.") from error
+        raise InputError(f"The store {folder} was written by a newer tpn; upgrade tpn to read it.")

@@ -22,7 +22,7 @@ def pattern_images(classes, each=12, size=28, channels=1, seed=0):
 
 def save_arrays(path, classes, prefix="class", **options):
     images, labels = pattern_images(classes, **options)
-    np.savez(path, images=images, labels=labels, class_names=[f"{prefix} {label}" for label in range(classes)])
+    np.savez(path, images=images, labels=labels, class_names=[f"{prefix} no. {label}" for label in range(classes)])
     return str(path)
 
 

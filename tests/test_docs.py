@@ -47,7 +47,7 @@ def folders(run, monkeypatch):
             save_image(Path(name, f"{name} {label}", f"{place}.png"), image)
     for place, image in enumerate(pattern_images(3, 5, seed=2)[0]):
         save_image(Path("photos", f"{place}.png"), image)
-    Path("corrections-20270101-093000.csv").write_text("path,label\n7.png,new\n", "utf-8")
+    Path("corrections-20270101-093000.csv").write_text("path,label\nphotos/7.png,new\n", "utf-8")
     monkeypatch.setattr(encoders, "_pretrained", lambda *_: encoders._trained(run / "model.safetensors", "cpu"))
 
 

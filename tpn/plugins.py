@@ -1,7 +1,7 @@
 """Finding a method or a head: one class in one file, shipped or the user's. Imports no torch."""
 
+import ast
 import importlib
-import importlib.util
 import re
 import sys
 from dataclasses import MISSING, fields
@@ -12,6 +12,7 @@ from typing import Any
 from episodes.config import check_range
 from episodes.errors import InputError
 from episodes.files import digest
+from tpn import __version__
 from tpn.recipes import Settings, build
 
 
@@ -71,9 +72,37 @@ def check_options(plugin: Any) -> None:
     check_range(plugin, 0, names=" ".join(numbers))
 
 
+def code_fingerprint(*plugins: object) -> dict[str, str]:
+    """Return a fingerprint of the file that defines each plugin, and of the files beside it that it imports.
+
+    Comments, docstrings and layout do not count. A shipped file's name has tpn's version, so an upgrade is no edit.
+    """
+    fingerprints: dict[str, str] = {}
+    waiting = [Path(sys.modules[type(plugin).__module__].__file__ or "").resolve() for plugin in plugins]
+    for path in waiting:
+        name = (
+            f"{path.name} of tpn {__version__}" if path.is_relative_to(Path(__file__).resolve().parent) else path.name
+        )
+        if name in fingerprints or not path.is_file():
+            continue
+        for node in ast.walk(tree := ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                modules = [getattr(node, "module", None) or alias.name for alias in node.names]
+                waiting += [path.parent / f"{module.replace('.', '/')}.py" for module in modules]
+            elif isinstance(body := getattr(node, "body", None), list):
+                body[:] = [
+                    each
+                    for each in body
+                    if not isinstance(getattr(each, "value", None), ast.Constant) or not isinstance(each, ast.Expr)
+                ]
+        fingerprints[name] = digest(ast.unparse(tree))
+    return fingerprints
+
+
 def _import_file(path: str) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(f"tpn_plugin_{digest(path)}", path)
-    assert spec and spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    """Run the file's source. Python's cache of bytecode can miss an edit that is made within a second."""
+    name = f"tpn_plugin_{digest(path)}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(Path(path).resolve())
+    exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))
     return module

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from episodes.errors import InputError
-from episodes.source import is_litter
+from episodes.reading.walk import is_litter
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 

@@ -1,74 +1,76 @@
-"""From an image as people have it to the pixels of a store."""
+"""From images as people have them to square pixels of 8 bits."""
 
 import hashlib
-import importlib.util
 import io
-import struct
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache, lru_cache
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, JpegImagePlugin, UnidentifiedImageError
+from PIL import Image, JpegImagePlugin
 
-Item = str | bytes | np.ndarray | Image.Image
-"""An image file's path or content, uint8 pixels `[height, width, channels]`, or an open image."""
+from episodes.errors import counted, some_of
+from episodes.reading.depth import Levels, extent, kind_of, levels_for, to_bytes
+from episodes.reading.images import TURNS, File, may_be_deep, own_pixel_limit, read_image, why_unreadable
+
+Item = File | np.ndarray | Image.Image
+"""An image file's path or content, pixels `[height, width, channels]`, or an open image."""
 Shape = tuple[int, int]
 """Size and channels."""
 
-LARGEST_IMAGE = 500_000_000  # pixels
-WHITES, OVERSHOOT = (1, 2**8 - 1, 2**12 - 1, 2**16 - 1), 0.05  # resampling leaves a little
 SMALL_FILE = 2**16  # bytes
-UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, struct.error, Image.DecompressionBombError)
-GREY_MODES = {"1", "L", "LA", "I", "I;16", "I;16B", "I;16L", "F"}
+MOST_CHECKED, MOST_MEASURED = 4096, 512  # images of a collection, taken evenly, for its levels
 
 
 class Decoded(NamedTuple):
-    pixels: np.ndarray
-    """uint8 `[images, size · size · channels]`; zeros for an image that failed."""
-    hashes: np.ndarray
-    """int64 `[images, 2]`: of those pixels, and of the pixels at the default shape."""
+    pixels: dict[Shape, np.ndarray]
+    """uint8 `[images, size, size, channels]`; zeros for an image that failed."""
     failures: dict[int, str]
-    """The reasons, by place among the items."""
+    """The reasons, by index."""
 
 
-def decode_all(items: Sequence[Item], shape: Shape, default_shape: Shape, invert: bool = False) -> Decoded:
-    pixels = {each: np.zeros((len(items), each[0] ** 2 * each[1]), np.uint8) for each in (shape, default_shape)}
-    failures, canvas = {}, Image.new("RGB", (default_shape[0],) * 2)
-    for place, item in enumerate(items):
+def decode_all(items: Sequence[Item], shapes: Sequence[Shape], levels: Levels) -> Decoded:
+    """Decode every item at each of `shapes`. No item's failure stops the others."""
+    pixels = {(size, channels): np.zeros((len(items), size, size, channels), np.uint8) for size, channels in shapes}
+    failures, canvas = {}, Image.new("RGB", (shapes[-1][0],) * 2)
+    for index, item in enumerate(items):
         try:
-            for each, images in pixels.items():
-                plain = each == (canvas.width, 3) and isinstance(item, str | bytes) and _plain_jpeg(item, canvas)
-                images[place] = np.frombuffer(plain or decode(item, *each), np.uint8)
-        except UNREADABLE as error:
-            failures[place] = why_unreadable(item, error)
-    if invert:
-        pixels = {each: ~images for each, images in pixels.items()}
-    digests = {each: b"".join(hashlib.sha256(image.data).digest()[:8] for image in pixels[each]) for each in pixels}
-    hashes = np.stack([np.frombuffer(digests[each], "<i8") for each in (shape, default_shape)], axis=1)
-    return Decoded(pixels[shape], hashes, failures)
+            for shape, images in pixels.items():
+                plain = shape == (canvas.width, 3) and isinstance(item, str | bytes) and _plain_jpeg(item, canvas)
+                images[index].ravel()[:] = np.frombuffer(plain or decode(item, *shape, levels), np.uint8)
+        except Exception as error:  # Decoders raise errors of every kind on a damaged file.
+            failures[index] = why_unreadable(item, error)
+    return Decoded(pixels, failures)
 
 
-def decode(item: Item, size: int, channels: int) -> bytes:
-    """uint8 `[size, size, channels]`: upright, opaque, and stretched to a square."""
-    if isinstance(item, np.ndarray):
-        if item.shape == (size, size, channels):
-            return item.tobytes()
-        item = Image.fromarray(item[..., 0] if item.shape[2] == 1 else item)
-    image = _opaque(item) if isinstance(item, Image.Image) else load_upright(item, 2 * size)
-    return square(image, size, channels).tobytes()
+def pixel_hashes(images: np.ndarray) -> np.ndarray:
+    """Return int64 `[images]`."""
+    return np.frombuffer(b"".join(hashlib.sha256(image.data).digest()[:8] for image in images), "<i8")
 
 
-def load_upright(file: str | bytes, least: int) -> Image.Image:
-    """Opaque and of 8 bits. A large JPEG is decoded at down to an eighth of its size, but `least` px or more."""
-    with open_image(file) as image:
-        if min(image.size) >= 2 * least:
-            image.draft(None, (least, least))
-        image.load()
-        if image.info.keys() & {"exif", "xmp"} and image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-            ImageOps.exif_transpose(image, in_place=True)
-        return _opaque(image)
+def decode(item: Item, size: int, channels: int, levels: Levels) -> bytes:
+    """Return uint8 `[size, size, channels]`: upright, opaque, and stretched to a square."""
+    if isinstance(item, np.ndarray) and item.shape == (size, size, channels) and item.dtype == np.uint8:
+        return item.tobytes()
+    return square(load_upright(item, 2 * size, levels), size, channels).tobytes()
+
+
+def load_upright(item: Item, least: int, levels: Levels) -> Image.Image:
+    """Return an opaque image of 8 bits. A large JPEG may come smaller than it is, but has `least` px or more."""
+    image, orientation = _read(item, least)
+    if isinstance(image, np.ndarray):
+        colours, alpha = _split_alpha(image)
+        pixels = to_bytes(colours, levels)
+        if alpha is not None:
+            pixels = np.dstack([pixels, to_bytes(alpha, {kind_of(alpha): [0, float(alpha.max())]})])
+        image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    if image.has_transparency_data:
+        image = _on_plain_ground(image.convert("RGBA"))
+    return image.transpose(TURNS[orientation]) if orientation in TURNS else image
 
 
 def square(image: Image.Image, size: int, channels: int) -> Image.Image:
@@ -80,15 +82,66 @@ def square(image: Image.Image, size: int, channels: int) -> Image.Image:
     return image
 
 
-def why_unreadable(item: Item, error: Exception) -> str:
-    if not isinstance(error, UnidentifiedImageError):
-        return getattr(error, "strerror", None) or str(error)
-    needs_plugin = isinstance(item, str) and is_heic(item) and not reads_heic()
-    return "HEIC needs 'pip install pillow-heif'" if needs_plugin else "not an image"
+def measure_levels(items: Sequence[Item]) -> Levels:
+    """Return the levels of a collection's images of over 8 bits. They are empty if it has none."""
+
+    def measure(item: Item) -> None:
+        with suppress(Exception):  # Decoding reports the file.
+            if isinstance(image := _read(item, 1)[0], np.ndarray) and image.dtype != np.uint8:
+                extents[kind_of(image)].append(extent(_split_alpha(image)[0]))
+
+    deep = [item for item in items[:: 1 + len(items) // MOST_CHECKED] if needs_levels(item)]
+    extents: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
+    with own_pixel_limit(), ThreadPoolExecutor(4) as threads:
+        list(threads.map(measure, deep[:: 1 + len(deep) // MOST_MEASURED]))
+    return {kind: levels_for(kind, extents[kind]) for kind in sorted(extents)}
 
 
-def _plain_jpeg(file: str | bytes, canvas: Image.Image) -> bytes | None:
-    """The pixels of a colour JPEG that fits `canvas` as it is, as a benchmark's do.
+def needs_levels(item: Item) -> bool:
+    """Tell, without decoding it, whether the image's pixels may depend on the levels."""
+    if isinstance(item, str | bytes):
+        return may_be_deep(item)
+    return item.dtype != np.uint8 if isinstance(item, np.ndarray) else item.mode[0] in "IF"
+
+
+def describe_failures(failures: list[str]) -> str:
+    """From lines of the form `file (reason)` to their counts by reason, and the first few."""
+    reasons = Counter(re.sub(r".*? \(((?:[^()]|\([^()]*\))*)\)$", r"\1", line).split(" (")[0] for line in failures)
+    kinds = some_of([f"{count}: {reason}" for reason, count in reasons.most_common()], 8)
+    return f"{counted(len(failures), 'file')} ({kinds}): {some_of(failures, 3)}"
+
+
+def _read(item: Item, least: int) -> tuple[Image.Image | np.ndarray, int]:
+    image, orientation = read_image(item, least) if isinstance(item, str | bytes) else (item, 1)
+    # Pillow would clip deep images to white, and take any fourth band for alpha.
+    if isinstance(image, np.ndarray) or image.mode[0] in "IF" or image.mode in ("RGBA", "LA"):
+        return np.atleast_3d(np.asarray(image)), orientation
+    return image, orientation
+
+
+def _split_alpha(values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the grey or colour bands, and the alpha band if there is one.
+
+    Writers call any last band alpha, near infrared too. A true one is mostly clear, or is often opaque.
+    """
+    if values.shape[2] % 2:
+        return values, None
+    colours, band = values[..., :-1], values[..., -1]
+    visible, full = np.count_nonzero(band), np.iinfo(band.dtype).max if band.dtype.kind in "iu" else 1
+    opaque = np.count_nonzero(band >= 0.98 * full)
+    is_alpha = visible <= band.size / 2 or opaque >= visible / 10 or (colours == colours[0, 0]).all()
+    return colours, band if is_alpha and band.min() < band.max() else None
+
+
+def _on_plain_ground(image: Image.Image) -> Image.Image:
+    """Lay the image on white, or on black if its ink is white."""
+    grey, alpha = np.asarray(image.convert("LA")).transpose(2, 0, 1)
+    ground = "black" if (grey[alpha > alpha.max() // 2] > 230).all() else "white"
+    return Image.alpha_composite(Image.new("RGBA", image.size, ground), image)
+
+
+def _plain_jpeg(file: File, canvas: Image.Image) -> bytes | None:
+    """Return the pixels of a colour JPEG that fits `canvas` as it is, as a benchmark's do.
 
     Such files share one header. Parsing it and making an image take longer than decoding, so both are done once.
     """
@@ -104,76 +157,6 @@ def _plain_jpeg(file: str | bytes, canvas: Image.Image) -> bytes | None:
 
 @lru_cache(maxsize=16)
 def _is_plain(head: bytes, size: int) -> bool:
-    try:
-        with JpegImagePlugin.JpegImageFile(io.BytesIO(head)) as image:
-            return (image.size, image.mode) == ((size, size), "RGB") and not image.info.keys() & {"exif", "xmp"}
-    except UNREADABLE:
-        return False
-
-
-def open_image(file: str | bytes) -> Image.Image:
-    """Reads the header only. The format is told from the content, whatever the extension."""
-    image = Image.open(io.BytesIO(file) if isinstance(file, bytes) else file, formats=_formats())
-    if image.width * image.height > LARGEST_IMAGE:
-        image.close()
-        raise ValueError(f"{image.width}×{image.height} is over the limit of {LARGEST_IMAGE // 10**6} megapixels")
-    return image
-
-
-@contextmanager
-def own_pixel_limit() -> Iterator[None]:
-    """Set aside Pillow's limit, which is below what some cameras produce. `open_image` has ours."""
-    before, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-    try:
-        yield
-    finally:
-        Image.MAX_IMAGE_PIXELS = before
-
-
-def is_heic(file: str) -> bool:
-    return file[-5:].lower() in (".heic", ".heif")
-
-
-def reads_heic() -> bool:
-    return importlib.util.find_spec("pillow_heif") is not None
-
-
-def header(file: str | bytes) -> tuple[int, bool] | None:
-    """The shorter side and whether the image is grey, or None if it cannot be read."""
-    try:
-        with open_image(file) as image:
-            return min(image.size), image.mode in GREY_MODES
-    except UNREADABLE:
-        return None
-
-
-@cache
-def _formats() -> list[str]:
-    formats = ["JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF"]
-    if reads_heic():
-        importlib.import_module("pillow_heif").register_heif_opener()
-        formats.append("HEIF")
-    return formats
-
-
-def _opaque(image: Image.Image) -> Image.Image:
-    if image.mode[0] in "IF":  # more than 8 bits, which `convert` would clip to white
-        image = Image.fromarray(_to_bytes(np.nan_to_num(np.asarray(image))))
-    return _on_plain_ground(image.convert("RGBA")) if image.has_transparency_data else image
-
-
-def _to_bytes(values: np.ndarray) -> np.ndarray:
-    """From the least range that holds them: instruments keep 8 or 12 bits in files of 16 or 32."""
-    whites = WHITES[values.dtype.kind != "f" :]
-    white = next((white for white in whites if values.max() <= (1 + OVERSHOOT) * white), 0)
-    if not white or values.min() < -OVERSHOOT * white:
-        raise ValueError(f"its values run from {values.min():g} to {values.max():g}, not within 0 to {WHITES[-1]}")
-    pixels: np.ndarray = (values * (255 / white)).round().clip(0, 255).astype(np.uint8)
-    return pixels
-
-
-def _on_plain_ground(image: Image.Image) -> Image.Image:
-    """White, unless the ink is white too."""
-    grey, alpha = np.asarray(image.convert("LA")).transpose(2, 0, 1)
-    ground = "black" if (grey[alpha > alpha.max() // 2] > 230).all() else "white"
-    return Image.alpha_composite(Image.new("RGBA", image.size, ground), image)
+    with suppress(Exception), JpegImagePlugin.JpegImageFile(io.BytesIO(head)) as image:
+        return (image.size, image.mode) == ((size, size), "RGB") and not image.info.keys() & {"exif", "xmp"}
+    return False

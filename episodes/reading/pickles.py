@@ -2,7 +2,8 @@
 
 import collections
 import pickle
-from collections.abc import Callable
+import pickletools
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,32 @@ def load_pickle(path: str | Path) -> Any:
             content = PlainUnpickler(file, encoding="bytes").load()
         except (pickle.UnpicklingError, EOFError, ValueError, TypeError, AttributeError, LookupError) as error:
             raise InputError(f"{path} is not a whole pickle of plain data ({error}); get it again.") from error
+        except MemoryError as error:
+            size = Path(path).stat().st_size / 1e9
+            raise InputError(
+                f"Reading {path} needs over {size:.1f} GB of memory; free some, or use a larger machine."
+            ) from error
     if isinstance(content, dict):
         return {key.decode() if isinstance(key, bytes) else key: value for key, value in content.items()}
     return content
+
+
+def stream_pngs(path: str) -> Iterator[bytes]:
+    """Yield the PNG files in a pickled list of arrays or bytes, holding one at a time. Nothing is unpickled."""
+    with open(path, "rb") as file:
+        try:
+            for _, value, _ in pickletools.genops(file):
+                if isinstance(value, str | bytes | bytearray) and value[1:4] in ("PNG", b"PNG"):
+                    yield value.encode("latin1") if isinstance(value, str) else bytes(value)  # Python 2's come as text
+        except ValueError as error:
+            raise InputError(f"{path} is not a whole pickle ({error}); get it again.") from error
+
+
+def check_ending(path: Path) -> None:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 1))
+        if file.read() != pickle.STOP:
+            raise InputError(f"{path} is not a whole pickle; get it again.")
 
 
 def _plain_dtype(code: Any, *_: Any) -> np.dtype:

@@ -7,6 +7,7 @@ import numpy as np
 
 from episodes.errors import InputError
 from episodes.seeding import generator
+from episodes.splits import duplicate_groups
 from episodes.store import SPLITS, UNLABELLED, Store
 
 log = logging.getLogger(__name__)
@@ -30,20 +31,28 @@ class Division:
     test: np.ndarray
 
 
-def divide_store(store: Store, extra: Store | None, labels: int | float, seed: int) -> Division:
-    """`labels` is a count or a share. The result depends on these arguments alone."""
+def divide_store(store: Store, extra: Store | None, labels: int | float, seed: int, grouped: bool = True) -> Division:
+    """`labels` is a count or a share. The result depends on these arguments alone.
+
+    Near-duplicates stay on one side of a split that is made here, unless `grouped` is false, as for runs of format 1.
+    """
     if len(store.class_names) < 2:
         raise InputError(f"A classifier needs two classes, but {store.name} has {len(store.class_names)}; add classes.")
-    train, val, test = _by_split(store)
+    groups = duplicate_groups(store) if grouped else np.arange(len(store.labels))
+    train, val, test = _by_split(store, groups)
     hashes = np.concatenate([store.hashes, extra.hashes if extra else store.hashes[:0]])
     pool = np.concatenate([train, np.arange(len(store.hashes), len(hashes))])
     copies = np.isin(hashes[pool], hashes[test])
     if copies.any():
         log.warning("Left out %d training images that are copies of test images.", copies.sum())
     pool, train = pool[~copies], train[~copies[: len(train)]]
+    if twins := np.isin(groups[test], groups[train]).sum():
+        log.warning("%d test images have near-duplicates among the training images, which flatters the score.", twins)
     shuffled = generator(seed, "labelled").permutation(train[store.labels[train] != UNLABELLED])
     chosen = rank_in_class(store.labels[shuffled]) < _quotas(store, shuffled, labels)[store.labels[shuffled]]
-    val = val if len(val) else shuffled[~chosen][:MOST_HIDDEN_FOR_VALIDATION]
+    val = (
+        val if len(val) else shuffled[~np.isin(groups[shuffled], groups[shuffled[chosen]])][:MOST_HIDDEN_FOR_VALIDATION]
+    )
     return Division(store, extra, shuffled[chosen], pool, val, test)
 
 
@@ -67,7 +76,7 @@ def rank_in_class(labels: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def _by_split(store: Store) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _by_split(store: Store, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows = store.canonical_order
     splits = np.where(store.labels[rows] == UNLABELLED, 0, store.splits[rows])
     if (splits == TEST).any() and (splits < VAL).any():
@@ -77,14 +86,23 @@ def _by_split(store: Store) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         log.info("%s has no labelled test images, so its validation images are the test.", store.name)
         return rows[splits < VAL], rows[:0], rows[splits == VAL]
     rows = generator(0, "test images").permutation(rows)  # not the run's seed: all runs share the test
-    labels = store.labels[rows]
-    held_out = (labels != UNLABELLED) & (
-        rank_in_class(labels) < (np.bincount(labels + 1) * TEST_SHARE).round()[labels + 1]
-    )
+    rows, held_out = _hold_out(rows, store.labels, groups)
     if not held_out.any():
         raise InputError(f"{store.name} has too few labelled images to test on; label at least 3 of a class.")
     log.info("%s has no test images, so a fifth of each class is held out: %d images.", store.name, held_out.sum())
-    return rows[~held_out], rows[:0], rows[held_out]
+    return rows[~held_out], rows[:0], rows[held_out & (store.labels[rows] != UNLABELLED)]
+
+
+def _hold_out(rows: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the shuffled `rows` with each group together, and a mask of whole groups: about a fifth of each class."""
+    quotas = (np.bincount(labels + 1) * TEST_SHARE).round()[labels + 1] * (labels != UNLABELLED)
+    _, first, group, sizes = np.unique(groups[rows], return_index=True, return_inverse=True, return_counts=True)
+    too_large = sizes > 2 * quotas[rows[first]] + 1  # These are held out only if their class has no other.
+    order = np.lexsort((first[group], (too_large * sizes)[group]))
+    rows, group = rows[order], group[order]
+    ranks, first = rank_in_class(labels[rows]), np.unique(group, return_index=True)[1]
+    middles = np.where(ranks[first], ranks[first] + (sizes - 1) / 2, 0)
+    return rows, (middles < quotas[rows[first]])[group]
 
 
 def _quotas(store: Store, rows: np.ndarray, labels: int | float) -> np.ndarray:

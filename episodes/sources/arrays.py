@@ -8,7 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from episodes.errors import InputError, some_of
-from episodes.source import Source, number_classes, split_code
+from episodes.reading.labels import MISSING
+from episodes.reading.names import split_code
+from episodes.reading.walk import image_files
+from episodes.source import Source, number_classes
 from episodes.store import NO_SPLIT, UNLABELLED
 
 log = logging.getLogger(__name__)
@@ -17,9 +20,9 @@ LAYOUT = "an .npz file of images and labels"
 
 
 def files(path: Path) -> list[str]:
-    """The file itself, or the only one in a folder."""
+    """Return the file itself, or the only one in a folder that holds no images."""
     found = list(path.glob("[!.]*.npz")) if path.is_dir() else [path] if path.suffix.lower() == ".npz" else []
-    return [str(found[0])] if len(found) == 1 else []
+    return [str(found[0])] if len(found) == 1 and not (path.is_dir() and any(image_files(path))) else []
 
 
 def read(path: Path, files: list[str]) -> Source:
@@ -68,7 +71,8 @@ def _load(path: Path) -> dict[str, np.ndarray]:
 def _classes(path: Path, labels: np.ndarray, names: np.ndarray | None) -> tuple[np.ndarray, list[str]]:
     """Labels from 0 up, or `UNLABELLED`, and their names."""
     if labels.dtype.kind in "SU":
-        return number_classes(_text(labels).tolist())
+        return number_classes("" if name in MISSING else name for name in _text(labels).tolist())
+    labels = np.nan_to_num(labels, nan=UNLABELLED)
     if (labels < UNLABELLED).any() or not (labels == labels.round()).all():
         raise InputError(
             f"The labels in {path} must be names or whole numbers from 0, with -1 for an unlabelled image."

@@ -7,7 +7,7 @@ from episodes.store import NO_SPLIT
 
 
 def version() -> tuple[object, ...]:
-    return (1,)
+    return (2,)
 
 
 def read() -> Source:
@@ -15,4 +15,4 @@ def read() -> Source:
 
     digits = load_digits()
     images = (digits.images[..., None] * (255 / 16)).round().astype(np.uint8)
-    return Source(images, digits.target, list("0123456789"), NO_SPLIT, size=8, channels=1)
+    return Source(images, digits.target, list("0123456789"), NO_SPLIT, size=8, channels=1, independent=True)

@@ -1,86 +1,101 @@
-"""Class folders: `CLASS/*.jpg`, or `{train,val,test}/CLASS/*.jpg`."""
+"""What a tree of folders says about its images: `CLASS/*.jpg`, among splits and folders that only hold files."""
 
 import logging
 import os
-import re
+from collections.abc import Iterator
 from pathlib import Path
-
-import numpy as np
+from typing import NamedTuple, TypeAlias
 
 from episodes.errors import InputError, some_of
-from episodes.source import Source, from_files, image_files, split_code
+from episodes.reading.names import is_no_class, is_plain, only_hold_files, own_words, says_images, split_named
 from episodes.store import NO_SPLIT
 
 log = logging.getLogger(__name__)
 
-LAYOUT = "class folders"
-NO_CLASS = ("unlabelled", "unlabeled")
+Tree: TypeAlias = dict[str, "Tree"]
+"""Subfolders by name. A folder with images directly in it has the key `LOOSE` too."""
+LOOSE = ""
 
 
-def files(path: Path) -> list[str]:
-    found = list(image_files(path)) if path.is_dir() else []
-    return found if any(os.path.dirname(file) != str(path) for file in found) else []
+class Entry(NamedTuple):
+    label: str | None
+    """Empty for an image that is marked as unlabelled, and None where nothing is said."""
+    split: int
 
 
-def read(path: Path, files: list[str]) -> Source:
-    start = len(os.path.join(path, ""))
+def folder_entries(path: Path, files: list[str], top_level: bool = False) -> dict[str, Entry]:
+    """Return each file's class and split. With `top_level`, the first folders are the classes, whatever their names."""
+    start, tree = len(os.path.join(path, "")), Tree()
     folders = [file[start:].rpartition(os.sep)[0] for file in files]
-    distinct = list(dict.fromkeys(folders))
-    places = [folder.split(os.sep) if folder else [] for folder in distinct]
-    while _is_wrapped(places):
-        places = [place[1:] for place in places]
-    by_split = _has_split_folders(places)
-    if by_split:
-        _check_splits(path, places)
-    else:
-        _check_nesting(path, places)
-    meaning = {folder: _class_and_split(place, by_split) for folder, place in zip(distinct, places, strict=True)}
-    found = {file: meaning[folder] for file, folder in zip(files, folders, strict=True)}
-    if outside := [file for file, where in found.items() if not where]:
-        log.warning("Left out %d images that are in no class's folder: %s.", len(outside), some_of(outside, 3))
-    names, splits = zip(*filter(None, found.values()), strict=True)
-    return from_files([file for file, where in found.items() if where], names, np.array(splits))
+    for folder in dict.fromkeys(folders):
+        node = tree
+        for name in (*filter(None, folder.split(os.sep)), LOOSE):
+            node = node.setdefault(name, {})
+    meanings = dict(_as_classes(tree, "", NO_SPLIT) if top_level else _read(path, tree, "", NO_SPLIT))
+    return {file: meanings[folder] for file, folder in zip(files, folders, strict=True)}
 
 
-def _check_splits(path: Path, places: list[list[str]]) -> None:
-    """Another folder with the same classes in it is a split by another name, and must not be left out."""
-    pairs = [place[:2] for place in places if len(place) > 1 and place[0].lower() not in NO_CLASS]
-    classes = {name for top, name in pairs if split_code(top) != NO_SPLIT}
-    if odd := sorted({top for top, name in pairs if split_code(top) == NO_SPLIT and name in classes}):
-        raise InputError(f"In {path}, {some_of(odd)} looks like a split; call it train, val or test, or move it out.")
+def _read(path: Path, tree: Tree, at: str, split: int) -> Iterator[tuple[str, Entry]]:
+    """Yield the meaning of each folder with images, for a `tree` that lies above the classes."""
+    names = [name for name in tree if name != LOOSE and not is_no_class(name)]
+    if splits := _splits(path / at, tree, names, split):
+        inner = splits
+    elif only_hold_files(names) or (len(names) == 1 and split == NO_SPLIT and LOOSE not in tree[names[0]]):
+        inner = dict.fromkeys(names, split)  # The last is the folder that unzipping leaves around the rest.
+    elif not (inner := {name: split for name in names if says_images(name) and len(tree[name]) > 1}):
+        _check_classes(path / at, tree, names)
+        yield from _as_classes(tree, at, split)
+        return
+    for name, below in tree.items():
+        if name in inner:
+            yield from _read(path, below, os.path.join(at, name), inner[name])
+        else:
+            yield from _all({name: below}, at, Entry("" if is_no_class(name) else None, split))
 
 
-def _check_nesting(path: Path, places: list[list[str]]) -> None:
+def _splits(folder: Path, tree: Tree, names: list[str], above: int) -> dict[str, int]:
+    """Return the folders that are splits, if this is their level. Among other folders, `train` can be a class."""
+    named = {name: split for name in names if (split := split_named(name)) != NO_SPLIT}
+    # Other words must be the data set's, as in seg_train and seg_test, and not a class's, as in freight_train.
+    splits = {
+        name: split
+        for name, split in named.items()
+        if not own_words(name) or any(own_words(other) == own_words(name) and named[other] != split for other in named)
+    }
+    others = [name for name in names if name not in splits]
+    inside = {(name, inner) for name in splits for inner in tree[name] if inner != LOOSE}
+    if above != NO_SPLIT:
+        return {folder.name: above} if names == [folder.name] else {}  # doubled, as in train/train
+    if not (len(set(splits.values())) > 1 or len(inside) > 1 or all(only_hold_files([name]) for name in others)):
+        return {}
+    if odd := [name for name in others if {inner for _, inner in inside if not is_plain(inner)} & set(tree[name])]:
+        raise InputError(f"In {folder}, {some_of(odd)} looks like a split; call it train, val or test, or move it out.")
+    return splits
+
+
+def _check_classes(folder: Path, tree: Tree, names: list[str]) -> None:
     """Folders of folders are classes, unless they look like splits by another name."""
-    tops = sorted({place[0] for place in places if place})
-    if len(tops) > 1 and NO_SPLIT not in map(split_code, tops):
-        raise InputError(f"In {path}, {some_of(tops)} look like splits; give each class a folder in them.")
-    nested = sorted(
-        {place[0] for place in places if len(place) > 1} - {place[0] for place in places if len(place) == 1}
-    )
-    if len(nested) > 1 and any(re.search(r"(?i)(\b|_)(train|test)", name) for name in nested):
-        raise InputError(f"In {path}, {some_of(nested)} could be classes or splits; call splits train, val and test.")
+    nested = [name for name in names if LOOSE not in tree[name] and not all(map(is_plain, tree[name]))]
+    if len(nested) > 1 and any(split_named(name) != NO_SPLIT for name in nested):
+        raise InputError(f"In {folder}, {some_of(nested)} could be classes or splits; call splits train, val and test.")
     if nested:
         log.info("Taking each of %s as one class, with all the folders in it.", some_of(nested))
 
 
-def _class_and_split(place: list[str], by_split: bool) -> tuple[str, int] | None:
-    if place and place[0].lower() in NO_CLASS:
-        return "", NO_SPLIT
-    if not by_split:
-        return (place[0], NO_SPLIT) if place else None
-    if len(place) < 2 or split_code(place[0]) == NO_SPLIT:
-        return None
-    return "" if place[1].lower() in NO_CLASS else place[1], split_code(place[0])
+def _as_classes(tree: Tree, at: str, split: int) -> Iterator[tuple[str, Entry]]:
+    for name, below in tree.items():
+        label = "" if is_no_class(name) else None if name == LOOSE or says_images(name) else name
+        if (
+            label
+            and split == NO_SPLIT
+            and all(split_named(inner) != NO_SPLIT and not own_words(inner) for inner in below)
+        ):
+            for inner in below:
+                yield from _all({inner: below[inner]}, os.path.join(at, name), Entry(label, split_named(inner)))
+        else:
+            yield from _all({name: below}, at, Entry(label, split))
 
 
-def _is_wrapped(places: list[list[str]]) -> bool:
-    """Whether all the folders are inside one more, as unzipping leaves them."""
-    tops = {place[0] for place in places if place}
-    return len(tops) == 1 and split_code(min(tops)) == NO_SPLIT and all(len(place) != 1 for place in places)
-
-
-def _has_split_folders(places: list[list[str]]) -> bool:
-    """Whether the top folders are splits. One called `train` among others can be a class."""
-    nested = {(place[0], place[1]) for place in places if len(place) > 1 and split_code(place[0]) != NO_SPLIT}
-    return len(nested) > 1
+def _all(tree: Tree, at: str, entry: Entry) -> Iterator[tuple[str, Entry]]:
+    for name, below in tree.items():
+        yield from [(at, entry)] if name == LOOSE else _all(below, os.path.join(at, name), entry)

@@ -21,7 +21,7 @@ LOOK_ALIKE = 0.85  # the correlation of two characters, in the median font, from
 
 
 def version() -> tuple[object, ...]:
-    return 1, metadata.version("matplotlib"), metadata.version("pillow")
+    return 2, metadata.version("matplotlib"), metadata.version("pillow")
 
 
 def read() -> Source:
@@ -32,7 +32,8 @@ def read() -> Source:
         for index in range(IMAGES_A_CLASS)
     ]
     labels = np.arange(len(drawings)).repeat(IMAGES_A_CLASS)
-    return Source(np.stack(images)[..., None], labels, [unicodedata.name(name) for name in drawings], NO_SPLIT, SIZE, 1)
+    names = [unicodedata.name(character) for character in drawings]
+    return Source(np.stack(images)[..., None], labels, names, NO_SPLIT, SIZE, 1, independent=True)
 
 
 def _draw_all() -> dict[str, dict[str, Image.Image]]:

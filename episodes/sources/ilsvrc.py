@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from episodes.errors import InputError
+from episodes.reading.names import split_code
 from episodes.reading.tables import read_table
-from episodes.source import Source, from_files, split_code, split_files
+from episodes.source import Source, from_files, split_files
 
-LAYOUT = "ILSVRC-2012's synset folders with those three tables"
+LAYOUT = "ILSVRC-2012's synset folders with train.csv, val.csv and test.csv"
 RAVI_NAME = re.compile(r"(n\d{8})(\d{8})\.jpg")
 
 
@@ -45,7 +46,7 @@ def listed(tables: Path, images: Path) -> list[tuple[str, str, str]]:
     files_of = cache(lambda synset: ranked(images / synset))
     rows = []
     for split, table in split_files(tables, "{}.csv").items():
-        for row in read_table(Path(table)):
+        for row in read_table(Path(table)).rows:
             match = RAVI_NAME.fullmatch(row.file)
             if not match or not 0 < int(match[2]) <= len(files_of(match[1])):
                 raise InputError(

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from episodes.source import Source, image_files, number_classes
+from episodes.reading.walk import image_files
+from episodes.source import Source, number_classes
 from episodes.store import NO_SPLIT
 
 LAYOUT = "Omniglot's images_background/"

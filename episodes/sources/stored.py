@@ -9,11 +9,11 @@ LAYOUT = "a store"
 
 
 def files(path: Path) -> list[str]:
-    return (
-        [str(path / name) for name in (ABOUT_FILE, INDEX_FILE, IMAGES_FILE)] if (path / IMAGES_FILE).is_file() else []
-    )
+    parts = [path / name for name in (ABOUT_FILE, INDEX_FILE, IMAGES_FILE)]
+    return list(map(str, parts)) if sum(part.is_file() for part in parts) > 1 else []
 
 
 def read(path: Path, files: list[str]) -> Source:
     store = Store.open(path)
-    return Source(store.images, store.labels, store.class_names, store.splits, store.size, store.channels, store.named)
+    shape = store.size, store.channels
+    return Source(store.images, store.labels, store.class_names, store.splits, *shape, store.named, levels=store.levels)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from episodes.source import Source, split_code, split_files
+from episodes.reading.names import split_code
+from episodes.source import Source, split_files
 from episodes.sources.tiered_labels import label_files, read_labels
 
 LAYOUT = "*_images.npz with *_labels.pkl"

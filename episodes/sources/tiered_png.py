@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from episodes.reading.pickles import load_pickle
-from episodes.source import Source, split_code, split_files
+from episodes.reading.names import split_code
+from episodes.reading.pickles import stream_pngs
+from episodes.source import Source, split_files
 from episodes.sources.tiered_labels import label_files, read_labels
 
 LAYOUT = "*_images_png.pkl with *_labels.pkl"
@@ -28,7 +29,9 @@ def _image_files(path: Path) -> dict[str, str]:
 
 
 def _pngs(file: str, count: int) -> Iterator[bytes]:
-    pngs = load_pickle(file)
-    if len(pngs) != count:
-        raise ValueError(f"{Path(file).name} has {len(pngs)} images for {count} labels")
-    yield from map(bytes, pngs)
+    found = 0
+    for png in stream_pngs(file):
+        found += 1
+        yield png
+    if found != count:
+        raise ValueError(f"{Path(file).name} has {found} images for {count} labels")

@@ -139,7 +139,7 @@ def test_bad_flags_for_training(flags, capsys, arguments, cause):
         ("phases: []", "phases"),
         ("phases: [{task: classifier, freeze_encoder: true}]", "no use for freeze_encoder"),
         ("phases: [{task: classifier, scales: [0.5]}]", "flat pooling"),
-        ("format: 2", "newer"),
+        ("format: 3", "newer"),
         ("way: [", "not valid YAML"),
         ("just words", "key: value"),
     ],

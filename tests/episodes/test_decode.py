@@ -11,9 +11,9 @@ PICTURE = pattern_images(1, size=32, channels=3)[0][0]
 
 
 def decoded(image, name="image.png", channels=3, size=32, **options):
-    pixels, _, failures = decode_all([save_image(Path(name), image, **options)], (size, channels), (size, channels))
+    pixels, failures = decode_all([save_image(Path(name), image, **options)], [(size, channels)], {})
     assert not failures
-    return pixels.reshape(size, size, channels).astype(int)
+    return pixels[size, channels][0].astype(int)
 
 
 @pytest.mark.parametrize(
@@ -72,8 +72,8 @@ def test_exif_rotation_in_other_formats(name):
 @pytest.mark.parametrize("options", [{}, {"subsampling": 0}, {"subsampling": 1}, {"progressive": True}])
 def test_a_jpeg_of_the_right_size_has_pillows_pixels_and_a_cut_one_fails(options):
     files = [save_image(Path(f"{index}.jpg"), image, **options) for index, image in enumerate([PICTURE, ~PICTURE])]
-    pixels, _, failures = decode_all([*files, Path("0.jpg").read_bytes()[:-80]], (32, 3), (32, 3))
-    for file, ours in zip(files, pixels[:2], strict=True):
+    pixels, failures = decode_all([*files, Path("0.jpg").read_bytes()[:-80]], [(32, 3)], {})
+    for file, ours in zip(files, pixels[32, 3][:2], strict=True):
         with Image.open(file) as theirs:
             assert ours.tobytes() == theirs.tobytes()
     assert list(failures) == [2] and "truncated" in failures[2]

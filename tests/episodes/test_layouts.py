@@ -267,7 +267,7 @@ def test_svhn(monkeypatch):
     [
         (
             {"notes.txt": b"", "x.bin": b""},
-            r"holds notes.txt, x.bin, but --data expects .*class folders.*mini-imagenet",
+            r"holds notes.txt, x.bin, but `data` expects .*class folders.*mini-imagenet",
         ),
         ({"train_images_png.pkl": b""}, "train_labels.pkl is missing"),
         ({"mini-imagenet-cache-val.pkl": b"<html>"}, "not a whole pickle"),

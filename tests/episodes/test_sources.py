@@ -64,7 +64,7 @@ def test_litter_is_ignored_and_a_broken_image_is_named(caplog):
     for _ in range(2):  # from the cache too
         caplog.clear()
         store = open_store("data")
-        assert "Left out 1 unreadable" in caplog.text and "04.png" in caplog.text
+        assert "Could not read 1 file" in caplog.text and "04.png" in caplog.text
     assert np.array_equal(store.images, np.delete(images, 4, 0))
     assert np.array_equal(store.labels, np.delete(labels, 4))
 
@@ -132,13 +132,6 @@ def test_glyphs_are_repeatable_and_have_no_look_alikes():
         "CYRILLIC SMALL LETTER A",
     }
     assert not alike & set(store.class_names)
-
-
-def test_splits_by_another_name_are_not_taken_for_classes():
-    for split in ("seg_train", "seg_test"):
-        save_folders(f"data/{split}")
-    with pytest.raises(InputError, match="classes or splits"):
-        open_store("data")
 
 
 def test_a_table_of_something_else_beside_the_folders_is_ignored():

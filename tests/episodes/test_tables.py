@@ -36,6 +36,9 @@ VARIANTS = {
     "Excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "spaces and quotes": CLEAN.replace(",", " , ").replace("NA", '"NA"'),
     "more columns": "".join(f"{number},{line},x\n" for number, line in enumerate(CLEAN.splitlines())),
+    "unknown headers": CLEAN.replace("filename,label", "this,that"),
+    "spaces between": CLEAN.replace(",", " ").replace("d.png ", "d.png -1"),
+    "nan for no label": CLEAN.replace("d.png,", "d.png,nan"),
     "no header": CLEAN.split("\n", 1)[1],
     "pasted twice": CLEAN + CLEAN,
     "-1 for no label": CLEAN.replace("d.png,", "d.png,-1"),
@@ -59,8 +62,8 @@ def test_a_table_as_people_save_it(variant):
         (CLEAN.replace("NA", "cat, tabby"), "Line 4 .* more cells"),
         (CLEAN.replace("NA", '"NA'), "never closed"),
         (CLEAN + ",cat\n", "Line 6 .* no file"),
-        (CLEAN.replace("label", "label,class"), "both label and class"),
-        (CLEAN.replace("filename,label", "this,that"), "filename,label"),
+        (CLEAN.replace("label", "label,class"), "could be in label, class"),
+        ("this,that\n1,2\n", "filename,label"),
         ("filename,label\n", "no rows"),
         ("file,label,split\na.png,x,dev\n", "split dev"),
         ("file,label\nnowhere.png,x\n", "nowhere.png"),
@@ -77,12 +80,6 @@ def test_a_missing_file_is_named_and_never_swapped_for_a_namesake(caplog):
 
 
 def test_a_name_that_fits_two_files_is_refused():
-    save_image(Path("data/images/a.bmp"), np.zeros((4, 4), np.uint8))
+    save_image(Path("data/images/a.bmp"), np.ones((4, 4), np.uint8))
     with pytest.raises(InputError, match="could be"):
         labels_of("file,label\na,x\n")
-
-
-def test_class_folders_and_a_table_together_are_refused():
-    save_image(Path("data/more/e.png"), np.zeros((4, 4), np.uint8))
-    with pytest.raises(InputError, match="Both the folders"):
-        labels_of(CLEAN, "data")

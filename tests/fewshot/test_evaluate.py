@@ -77,8 +77,8 @@ def test_other_data_is_converted_and_used_whole(run, tmp_path):
 def test_seen_classes_are_never_scored(run, patterns, tmp_path, disguise):
     options = {"prefix": "alias"} if disguise == "renamed" else {"seed": 9}
     store = open_store(save_arrays(tmp_path / "again.npz", classes=30, **options))
-    numbers = {name.split()[1] for name in new_classes(Trained.load(run), store, "test")[1].classes}
-    assert numbers == {name.split()[1] for name in split_by_class(open_store(patterns))["test"].classes}
+    numbers = {name.split()[-1] for name in new_classes(Trained.load(run), store, "test")[1].classes}
+    assert numbers == {name.split()[-1] for name in split_by_class(open_store(patterns))["test"].classes}
 
 
 def test_a_training_image_inside_a_new_class_is_left_out(run, patterns):

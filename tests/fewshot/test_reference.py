@@ -122,3 +122,24 @@ def test_another_checkpoint_is_refused(content, zipped, capsys):
     torch.save(content, "model.t7", _use_new_zipfile_serialization=zipped)
     assert "model.t7" in refusal(evaluate, capsys, "--run", "model.t7", "--data", "glyphs")
     assert not Path("sprung").exists()
+
+
+@pytest.mark.parametrize(
+    ("seen", "data", "flipped"),
+    [
+        ((103, 114, 120), "a", True),
+        ((120, 114, 103), "tiered", False),
+        ((9, 9, 9), "tiered", True),
+        ((9, 9, 9), "a", False),
+    ],
+)
+def test_a_checkpoint_that_saw_bgr_gets_it(reference, seen, data, flipped):
+    weights = {
+        key.removeprefix("weight/"): torch.from_numpy(value) for key, value in reference.items() if "weight/" in key
+    }
+    first = weights["encoder.layer1.0.weight"]
+    images = torch.tensor(seen).to(first)[:, None, None] + 30 * torch.randn(4, 3, 84, 84).to(first)
+    maps = torch.nn.functional.conv2d(images, first, weights["encoder.layer1.0.bias"], padding=1)
+    torch.save(weights | {"encoder.layer1.1.running_mean": maps.mean((0, 2, 3))}, "model.t7")
+    loaded = Trained.load("model.t7", save_arrays(f"{data}.npz", 2)).model.encoder[0].conv.weight
+    assert torch.equal(loaded, (first.flip(1) if flipped else first).float())

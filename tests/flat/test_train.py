@@ -141,3 +141,16 @@ def test_shipped_comparisons_have_distinct_valid_variants(name):
 def test_bad_flags(capsys, arguments, remedy):
     assert remedy in refusal(flat, capsys, *arguments.split())
     assert not Path("runs").exists()
+
+
+def test_a_run_does_not_resume_after_its_method_was_edited(capsys):
+    def write(weight, remark=""):
+        Path("weights.py").write_text(f"WEIGHT = {weight}{remark}")
+
+    source = Path(__file__).parents[2] / "tpn/flat/methods/entropy.py"
+    Path("mine.py").write_text(source.read_text("utf-8") + "\ndef later():\n    import weights\n", "utf-8")
+    flags = ["--method", "mine.py", "--steps", 2, "--out", "run", "--resume"]
+    write(1), printed(flat, capsys, *flags)
+    write(1, "  # a comment"), printed(flat, capsys, *flags)
+    write(2)
+    assert "weights.py has been edited" in refusal(flat, capsys, *flags)

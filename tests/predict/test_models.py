@@ -45,3 +45,15 @@ def test_an_exported_model_takes_other_numbers_of_images(quick, recipe):
             error(program(support, labels, queries), model.head(model(support), torch.eye(3)[labels], model(queries)))
             < 2e-3
         )
+
+
+def test_a_size_that_a_model_cannot_take_is_not_blamed_on_the_network(monkeypatch):
+    def create(name, img_size, **_):
+        if img_size != 448:
+            raise RuntimeError("size mismatch for pos_embed")
+        return torch.nn.Identity()
+
+    monkeypatch.setattr(timm, "create_model", create)
+    assert Pretrained("cait_m48_448").size == 448
+    with pytest.raises(InputError, match="cannot take images of 336 px"):
+        Pretrained("cait_m48_448", 336)

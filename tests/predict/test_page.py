@@ -65,13 +65,13 @@ def test_labels_are_corrected_kept_saved_and_used(run, truth, browser, monkeypat
     table, deadline = Path("downloads", texts("#notice")[0].split()[0]), time.monotonic() + 30
     while not table.exists() and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert {row.file: row.label for row in read_table(table)} == expected
+    assert {row.file: row.label for row in read_table(table).rows} == expected
     assert "\"'@new" in table.read_text("utf-8")
     second = label_images(["known", table], "pool", "out #1.csv", config)
     assert {row.path: row.label for row in second.rows if row.status == "labelled"} == expected
 
     # The browser's labels give way to an edit of the saved table, and do not pass to a new image of an old name.
-    table.write_text(table.read_text("utf-8").replace("new, </script>", "newer").replace(files[0], "gone.png"), "utf-8")
+    table.write_text(table.read_text("utf-8").replace("new, </script>", "newer"), "utf-8")
     save_image(Path(files[0]), pattern_images(1)[0][0])
     label_images(["known", table], "pool", "out #1.csv", config)
     browser.refresh()

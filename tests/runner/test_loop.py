@@ -134,7 +134,7 @@ def test_a_full_disk_keeps_the_last_good_state():
             resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, before[1]))
 
     try:
-        with pytest.raises(InputError, match=r"too large.*last good state.*--resume --out parts"):
+        with pytest.raises(InputError, match=r"too large.*last good state.*`resume` and `out=parts`"):
             runner("parts", on_step=fill_disk).run()
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
@@ -145,7 +145,7 @@ def test_a_full_disk_keeps_the_last_good_state():
 
 
 def test_running_out_of_memory_names_the_setting_to_lower():
-    with pytest.raises(InputError, match="out of memory; lower --size"):
+    with pytest.raises(InputError, match="out of memory; lower `size`"):
         runner("run", on_step=lambda _: torch.empty(2**55)).run()
 
 

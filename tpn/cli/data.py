@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from episodes.config import check_range
 from episodes.errors import InputError, some_of
-from tpn.cli.command import command, report
+from tpn.cli.command import LABEL_COLUMN_HELP, command, report
 
 SHOWN = 10  # of a long list; --json has them all
 
@@ -31,6 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for action in (prepare, info):
         action.add_argument("name", nargs="?", metavar="DATA", help="A data set's name or a path.")
         action.add_argument("--data", help="The same, as the other commands take it.")
+        action.add_argument("--label_column", help=LABEL_COLUMN_HELP)
         action.add_argument("--size", type=int, help="The images' side in pixels. By default their own, up to 84.")
     prepare.add_argument(
         "--ilsvrc", type=Path, help="Build miniimagenet or tieredimagenet from this ILSVRC-2012 folder."
@@ -82,7 +83,7 @@ def _prepare(flags: argparse.Namespace) -> tuple[dict[str, Any], str]:
         if not (card := card_named(flags.data)):
             raise InputError("--ilsvrc goes with a name: miniimagenet or tieredimagenet.")
         use_ilsvrc(card, flags.ilsvrc)
-    store = open_store(flags.data, flags.size)
+    store = open_store(flags.data, flags.size, label_column=flags.label_column)
     figures = {
         "store": store.folder,
         "images": len(store.labels),
@@ -102,7 +103,7 @@ def _info(flags: argparse.Namespace) -> tuple[dict[str, Any], str]:
 
     if flags.out and flags.out.exists():
         raise InputError(f"{flags.out} exists already; give --out a new file.")
-    store = open_store(flags.data, flags.size)
+    store = open_store(flags.data, flags.size, label_column=flags.label_column)
     sheet = flags.out or cache_folder() / "sheets" / f"{store.name}.png"
     sheet.parent.mkdir(parents=True, exist_ok=True)
     draw_sheet(store, sheet)
@@ -113,6 +114,8 @@ def _info(flags: argparse.Namespace) -> tuple[dict[str, Any], str]:
     for key, title in (("splits", "As given"), ("class_splits", "By class, for few-shot runs")):
         lines += ["", f"{title}:", *(_split_line(split, counts) for split, counts in facts[key].items())]
         lines += _listing("images are in two of these splits", [" = ".join(group) for group in facts[f"in_two_{key}"]])
+    near = [" ≈ ".join(group) for group in facts["near_duplicates"]]
+    lines += _listing("groups of near-duplicates are in two of the given splits", near)
     lines += [*_listing("files cannot be read", store.skipped), "", f"Contact sheet: {sheet}"]
     return facts, "\n".join(lines)
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from episodes.errors import InputError, counted, some_of
-from tpn.cli.command import command, given_flags, make_parser, report
+from tpn.cli.command import LABEL_COLUMN_HELP, command, given_flags, make_parser, report
 from tpn.cli.process import computing
 from tpn.predict.config import EncoderConfig
 from tpn.recipes import Settings
@@ -24,11 +24,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         help="Folders of class folders, or tables of files and labels. A later one corrects an earlier one.",
     )
     parser.add_argument("--unlabelled", "--unlabeled", help="The folder of images to label.")
+    parser.add_argument("--label_column", type=str, help=LABEL_COLUMN_HELP)
     parser.add_argument("--out", help="The table to write, with the page beside it. By default predictions.csv.")
     flags = given_flags(parser, arguments)
     labelled, unlabelled, out, device, as_json = (
         flags.pop(name, None) for name in ("labelled", "unlabelled", "out", "device", "json")
     )
+    label_column = flags.pop("label_column", None)
     if not (labelled and unlabelled):
         raise InputError("Give the examples with --labelled DIR or CSV, and the images to label with --unlabelled DIR.")
     config = EncoderConfig(**flags)
@@ -36,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     from tpn.predict.collection import gather
     from tpn.predict.outputs import check_out
 
-    table, collection = check_out(out or "predictions.csv", labelled), gather(labelled, unlabelled)
+    table, collection = check_out(out or "predictions.csv", labelled), gather(labelled, [unlabelled], label_column)
 
     from tpn.predict.label import label_collection
 

@@ -1,5 +1,6 @@
 """The TPN authors' checkpoints, `TPN_<step>_model.t7`: bare state dicts, for 84 px colour images in 0..255."""
 
+import logging
 import pickle
 import re
 import zipfile
@@ -10,11 +11,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from episodes.cards import all_cards
+from episodes.catalog import open_store
 from episodes.errors import InputError
 from episodes.reading.pickles import PlainUnpickler
 from tpn.fewshot.config import ModelConfig, TrainConfig
 
+log = logging.getLogger(__name__)
+
 SUFFIX = ".t7"
+IMAGENET_COLOUR = (121, 115, 103)  # the mean red, green and blue
 DAMAGED = (pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, LookupError, TypeError, ValueError)
 STORAGES = {"FloatStorage": "<f4", "DoubleStorage": "<f8", "LongStorage": "<i8"}
 
@@ -36,6 +42,29 @@ def read_authors(path: Path) -> tuple[dict[str, Tensor], TrainConfig]:
         ) from error
     alpha = float(weights.pop("alpha", ModelConfig.alpha))
     return weights, TrainConfig(data="", size=84, model=ModelConfig(alpha=alpha))
+
+
+def for_rgb(weights: dict[str, Tensor], path: Path, data: str | None) -> dict[str, Tensor]:
+    """Return the weights for RGB images. The authors' loader of tieredImageNet gives BGR.
+
+    The first BatchNorm's running mean tells the mean colour that the model saw, and ImageNet's has more red than blue.
+    If that is not like ImageNet's either way round, the data or the file's path decides.
+    """
+    first = weights["encoder.0.conv.weight"].double()
+    seen = (weights["encoder.0.norm.running_mean"] - weights["encoder.0.conv.bias"]).double()
+    colour = torch.linalg.lstsq(first.sum((2, 3)), seen[:, None]).solution[:, 0]
+    rgb, bgr = (float((each - torch.tensor(IMAGENET_COLOUR)).std()) for each in (colour, colour.flip(0)))
+    if min(rgb, bgr) < 4 and 90 < colour.mean() < 135:
+        is_bgr = bgr < rgb
+    else:
+        names = set(open_store(data, 84, 3).class_names) if data else set()
+        tiered, mini = (all_cards()[name].class_names for name in ("tieredimagenet", "miniimagenet"))
+        is_bgr = "tiered" in f"{path.parent.name} {Path(data or '').name}".lower() or (
+            names <= tiered and not names <= mini
+        )
+    if is_bgr:
+        log.info("%s is taken to be for tieredImageNet, which the authors' code reads as BGR.", path.name)
+    return weights | {"encoder.0.conv.weight": first.flip(1).float()} if is_bgr else weights
 
 
 def _load_unzipped(path: Path) -> dict[str, Tensor]:

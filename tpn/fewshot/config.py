@@ -130,6 +130,8 @@ class EvalConfig:
     """A run's folder or its model.safetensors. By default the newest few-shot run under runs/."""
     data: str | None = None
     """By default the run's. Other data is converted to the run's size and channels."""
+    label_column: str | None = None
+    """The column of its table that holds the labels, where that is in doubt; or folder, for the folders' names."""
     split: Literal["val", "test"] = "test"
     """The classes to use. Other data that has no class split is used whole."""
     heads: list[str] = field(default_factory=list)

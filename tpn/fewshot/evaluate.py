@@ -8,13 +8,22 @@ from typing import cast
 
 import numpy as np
 
-from episodes.catalog import open_store
+from episodes.catalog import absolute, open_store
 from episodes.config import EpisodeShape
 from episodes.errors import InputError, counted
 from episodes.files import digest, replacing
 from episodes.pixels import send
 from episodes.sampling.sampler import Episodes, EpisodeSampler
-from episodes.splits import Pool, all_classes, has_class_split, split_by_class, with_benchmark_turns, without_copies
+from episodes.seen import telling_names
+from episodes.splits import (
+    Pool,
+    all_classes,
+    has_class_split,
+    split_by_class,
+    with_benchmark_turns,
+    without_copies,
+    without_near_duplicates,
+)
 from episodes.store import Store
 from tpn.fewshot.config import EvalConfig
 from tpn.fewshot.feature_cache import cached_features
@@ -75,7 +84,7 @@ class Result:
 def evaluate(config: EvalConfig, device: str | None = None) -> Result:
     chosen = pick_device(device)
     run = config.run or str(from_main(newest_run))
-    trained = from_main(lambda: Trained.load(run))
+    trained = from_main(lambda: Trained.load(run, config.data))
     own, model = trained.config, trained.model.to(chosen)
     shapes = [config.shape(own.shape, shot) for shot in dict.fromkeys(config.shots or [own.shot])]
     heads = {text: choose_head(model, text).to(chosen).eval() for text in config.heads or [own.model.head]}
@@ -83,9 +92,12 @@ def evaluate(config: EvalConfig, device: str | None = None) -> Result:
         raise InputError(
             f"`draw` takes up to {DRAWN_WAY} ways and {DRAWN_IMAGES} images, and no `unlabelled`; lower them."
         )
-    store = open_store(config.data or _own_data(own.data, run), own.size, trained.channels)
+    data = config.data or _own_data(own.data, run)
+    label_column = config.label_column or (own.label_column if absolute(data) == own.data else None)
+    store = open_store(data, own.size, trained.channels, label_column=label_column, levels=trained.levels)
     check_same(digest(store.fingerprint, config))
     store, pool, left_out = new_classes(trained, store, config.split)
+    pool = without_near_duplicates(store, pool, max(shapes, key=lambda shape: shape.shot))
     samplers = [EpisodeSampler(pool, shape, config.seed, SPLITS) for shape in shapes]
     classes = len(samplers[0].classes)
     log.info("Scoring on %d classes: %s.", classes, pool.title)
@@ -138,7 +150,7 @@ def new_classes(trained: Trained, store: Store, split: str) -> tuple[Store, Pool
     pools = split_by_class(store) if is_split else {split: all_classes(store)}
     store, pools = with_benchmark_turns(store, pools)
     seen = trained.seen["train"]
-    if not own_data and len(seen.hashes) and not (store.named and seen.class_names):
+    if not own_data and len(seen.hashes) and not (telling_names(store) and seen.class_names):
         log.info("Classes are numbered, not named, so only their images can show whether the run trained on them.")
     pool = seen.remove_from(store, pools[split], "trained")
     if split == "test":

@@ -45,14 +45,14 @@ def make_plan(recipe: str | None, overrides: Settings) -> Plan:
         log.info(
             "No data was named, so this trains on the embedded glyphs. To use your own, give `data` a name or a path."
         )
-    store = open_store(config.data, config.size, smallest=SMALLEST_SIZE)
+    store = open_store(config.data, config.size, smallest=SMALLEST_SIZE, label_column=config.label_column)
     pools = split_by_class(store)
     if not recipe:
         recipe = default_recipe(store, len(pools["train"].rows))
         log.info("Using the recipe %s.", recipe)
         config = build(TrainConfig, merge(read_recipe("fewshot", recipe), overrides))
         if config.size not in (None, store.size):
-            store = open_store(config.data, config.size)
+            store = open_store(config.data, config.size, label_column=config.label_column)
             pools = split_by_class(store)
     config = replace(config, data=absolute(config.data), size=store.size, mirror=mirrors(store, config.mirror))
 

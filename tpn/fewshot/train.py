@@ -10,6 +10,7 @@ import torch
 from tpn.fewshot.plan import Plan
 from tpn.fewshot.task import ClassifierTask, EpisodeTask
 from tpn.fewshot.trained import Trained, new_model
+from tpn.plugins import code_fingerprint
 from tpn.processes import world
 from tpn.runner.device import pick_device
 from tpn.runner.folder import claim
@@ -43,7 +44,13 @@ def make_runner(plan: Plan, folder: Path, device: torch.device) -> Runner:
         sampler = plan.samplers.get(place)
         task = EpisodeTask(model, plan, phase, sampler) if sampler else ClassifierTask(model, plan, phase)
         phases.append(Phase(task, steps, phase.optimiser))
-    trained = Trained(model, config, store.channels, plan.fingerprint, plan.seen)
+    trained = Trained(model, config, store.channels, plan.fingerprint, plan.seen, store.levels)
     return Runner(
-        phases, config, folder, device, plan.fingerprint, lambda kept, path: replace(trained, model=kept).save(path)
+        phases,
+        config,
+        folder,
+        device,
+        plan.fingerprint,
+        lambda kept, path: replace(trained, model=kept).save(path),
+        code_fingerprint(model.head),
     )

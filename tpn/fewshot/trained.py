@@ -2,15 +2,16 @@
 
 import logging
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from episodes.errors import InputError
+from episodes.reading.depth import Levels
 from episodes.seen import Seen
-from tpn.fewshot.authors import SUFFIX, read_authors
+from tpn.fewshot.authors import SUFFIX, for_rgb, read_authors
 from tpn.fewshot.config import TrainConfig
 from tpn.fewshot.model import TPN
 from tpn.recipes import build
@@ -32,6 +33,8 @@ class Trained:
     """Of the store that it trained on."""
     seen: dict[str, Seen]
     """For `train` and `val`."""
+    levels: Levels = field(default_factory=dict)
+    """How its images of over 8 bits were scaled."""
 
     def save(self, path: Path) -> None:
         hashes = {f"seen.{split}": torch.from_numpy(seen.hashes) for split, seen in self.seen.items()}
@@ -39,17 +42,21 @@ class Trained:
             "track": TRACK,
             "config": asdict(self.config),
             "channels": self.channels,
+            "levels": self.levels,
             "fingerprint": self.fingerprint,
             "seen": {split: seen.class_names for split, seen in self.seen.items()},
         }
         write_model(path, self.model.state_dict() | hashes, about)
 
     @classmethod
-    def load(cls, run: str | Path) -> "Trained":
-        """From a run's folder or its model file: on the CPU, in evaluation mode."""
+    def load(cls, run: str | Path, data: str | None = None) -> "Trained":
+        """From a run's folder or its model file: on the CPU, in evaluation mode.
+
+        The `data` that it is for may tell in which order a checkpoint of the TPN authors expects its colours.
+        """
         path = model_path(run)
         if path.suffix == SUFFIX:
-            return cls._load_authors(path)
+            return cls._load_authors(path, data)
         about = read_about(path)
         if about.get("track") != TRACK:
             raise InputError(f"{path} is not a few-shot model; give `run` one that tpn-train made.")
@@ -58,17 +65,17 @@ class Trained:
             seen = {split: Seen(names, tensors.pop(f"seen.{split}").numpy()) for split, names in about["seen"].items()}
             model = new_model(about["channels"], config)
             model.load_state_dict(tensors)
-            return cls(model.eval(), config, about["channels"], about["fingerprint"], seen)
+            return cls(model.eval(), config, about["channels"], about["fingerprint"], seen, about.get("levels", {}))
         except (KeyError, RuntimeError) as error:
             raise InputError(f"{path} lacks part of its model; restore it from a copy, or train again.") from error
 
     @classmethod
-    def _load_authors(cls, path: Path) -> "Trained":
+    def _load_authors(cls, path: Path, data: str | None) -> "Trained":
         weights, config = read_authors(path)
         model = new_model(3, config)
         try:
-            model.load_state_dict(weights)
-        except RuntimeError as error:
+            model.load_state_dict(for_rgb(weights, path, data))
+        except (KeyError, RuntimeError) as error:
             raise InputError(
                 f"{path} does not hold the weights of the authors' TPN; give `run` one that does."
             ) from error

@@ -33,8 +33,8 @@ def make_plan(recipe: str | None, overrides: Settings) -> Plan:
         log.info(
             "No data was named, so this trains on the embedded digits. To use your own, give `data` a name or a path."
         )
-    store = open_store(config.data, config.size, smallest=SMALLEST_SIZE)
-    extra = open_unlabelled(config.unlabelled, store.size, store.channels) if config.unlabelled else None
+    store = open_store(config.data, config.size, smallest=SMALLEST_SIZE, label_column=config.label_column)
+    extra = open_unlabelled(config.unlabelled, store) if config.unlabelled else None
     card = card_for(store)
     if not recipe:
         recipe = default_recipe(store, len(store.labels) + (len(extra.labels) if extra else 0))
@@ -43,7 +43,7 @@ def make_plan(recipe: str | None, overrides: Settings) -> Plan:
     config = build(FlatConfig, settings)
     if labels is None:
         labels = 1.0 if extra or (store.labels == UNLABELLED).any() else 0.1
-    data = divide_store(store, extra, labels, config.seed)
+    data = divide_store(store, extra, labels, config.seed, grouped=config.format > 1)
     config = replace(
         config,
         method=str(Path(config.method).resolve()) if config.method.endswith(".py") else config.method,

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,12 +10,14 @@ import torch
 
 from episodes.files import digest
 from tpn.flat.method import Method, load_method
-from tpn.flat.plan import Plan
+from tpn.flat.plan import Plan, make_plan
 from tpn.flat.task import FlatTask, score
 from tpn.flat.trained import load_classifier, new_classifier, save_classifier
+from tpn.plugins import code_fingerprint
 from tpn.processes import from_main
+from tpn.recipes import read_recipe
 from tpn.runner.device import pick_device, seeded
-from tpn.runner.folder import claim
+from tpn.runner.folder import check_out, claim
 from tpn.runner.loop import Outcome, Runner
 from tpn.runner.task import Phase
 
@@ -38,6 +40,8 @@ def train(
     stop: threading.Event | None = None,
 ) -> Result:
     """Train into `out`, or a new folder under `runs/`. Setting `stop` saves and returns early."""
+    if (saved := from_main(lambda: check_out(out, resume))) and read_recipe("", saved).get("format") == 1:
+        plan = make_plan(None, asdict(plan.config) | {"format": 1})  # which splits the data as that run did
     chosen, method, data = pick_device(device), make_method(plan), plan.data
     plan = replace(plan, config=replace(plan.config, options=method.options))
     with claim(out, resume, f"{data.store.name}-{Path(plan.config.method).stem}", plan.config) as folder:
@@ -59,4 +63,6 @@ def make_runner(plan: Plan, method: Method, folder: Path, device: torch.device) 
     model = new_classifier(config, store.channels, len(store.class_names), method.networks)
     phase = Phase(FlatTask(model, method, plan.data, config), config.steps, config.optimiser, config.average)
     data = digest(store.fingerprint, extra and extra.fingerprint)
-    return Runner([phase], config, folder, device, data, partial(save_classifier, config, store))
+    return Runner(
+        [phase], config, folder, device, data, partial(save_classifier, config, store), code_fingerprint(method)
+    )

@@ -26,6 +26,7 @@ def save_classifier(config: FlatConfig, store: Store, model: Classifier, path: P
         "config": asdict(config),
         "channels": store.channels,
         "class_names": store.class_names,
+        "levels": store.levels,
         "networks": len(model.networks),
     }
     write_model(path, model.state_dict(), about)

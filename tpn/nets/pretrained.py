@@ -19,17 +19,17 @@ class Pretrained(nn.Module):
     def __init__(self, name: str, size: int | None = None) -> None:
         super().__init__()
         about = _about(name)
-        self.size: int = size or (DINOV2_SIZE if "dinov2" in name else about.input_size[-1])
-        if not size and self.size > LARGEST_OWN_SIZE:
-            self.size = USUAL_SIZE
+        own = about.input_size[-1]
+        self.size: int = size or (DINOV2_SIZE if "dinov2" in name else own if own <= LARGEST_OWN_SIZE else USUAL_SIZE)
         self.mean, self.deviation = (
             nn.Buffer(255 * torch.tensor(each)[:, None, None]) for each in (about.mean, about.std)
         )
-        self.network: Any = _create(name, self.size if about.fixed_input_size else None)
         try:
-            self.network(torch.zeros(1, 3, self.size, self.size))
-        except (AssertionError, RuntimeError) as error:
-            raise InputError(f"{name} cannot take images of {self.size} px; give another `size`.") from error
+            self.network: Any = _create(name, self.size, about.fixed_input_size)
+        except _WrongSize:
+            if size or self.size == own:
+                raise
+            self.size, self.network = own, _create(name, own, about.fixed_input_size)
         if type(self.network) is timm.models.VisionTransformer and self.network.global_pool == "token":
             # Only the class token is read, so the last perceptron can skip the others.
             last: Any = self.network.blocks[-1]
@@ -48,14 +48,21 @@ def _about(name: str) -> Any:
     return timm.get_pretrained_cfg(name)
 
 
-def _create(name: str, size: int | None) -> nn.Module:
+class _WrongSize(InputError):
+    """The model cannot be built for images of that size."""
+
+
+def _create(name: str, size: int, is_fixed: bool) -> nn.Module:
     try:
-        return timm.create_model(name, pretrained=True, num_classes=0, img_size=size).eval().requires_grad_(False)
-    except AssertionError as error:
-        raise InputError(f"timm could not build {name} ({error}); try another `size` or `encoder`.") from error
+        network = timm.create_model(name, pretrained=True, num_classes=0, img_size=size if is_fixed else None)
+        network.eval().requires_grad_(False)(torch.zeros(1, 3, size, size))
+    except (AssertionError, RuntimeError, TypeError, ValueError) as error:
+        if not isinstance(error, OSError):
+            raise _WrongSize(f"{name} cannot take images of {size} px; leave out `size`, or give another.") from error
     except Exception as error:  # the hub's client raises those of its own HTTP library
         reason = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
         raise InputError(
             f"Could not load {name} from the Hugging Face Hub ({reason}); connect to the internet for its first use, "
             "copy the hub's cache here and set HF_HOME, or give `run` a model of your own."
         ) from error
+    return network

@@ -29,6 +29,8 @@ class Encoder:
         self.config, self.device = config, device
         self.file = model_path(config.run) if config.run else None
         self.name = digest(self.file.read_bytes()) if self.file else digest(self._timm_name, config.size)
+        is_ours = self.file and self.file.suffix != ".t7"
+        self.levels = read_about(self.file).get("levels", {}) if self.file and is_ours else {}
 
     @cached_property
     def model(self) -> Model:

@@ -11,11 +11,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from episodes.config import check_range
 from episodes.errors import InputError
+from episodes.reading.labels import is_missing
 from tpn.predict.config import MOST_PROBABILITIES
 from tpn.predict.suggest import COUNT, suggest
 from tpn.predict.transduction import ALPHA, NEIGHBOURS, Transduction
 
-UNLABELLED = (-1, "-1", "-1.0", "", None)
 FLOATS = [np.float32, np.float64]
 
 
@@ -35,11 +35,11 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.alpha = alpha
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> "LabelPropagation":
-        """`X` is `[samples, features]`, and `y` is -1 for an unlabelled sample."""
+        """`X` is `[samples, features]`, and `y` is -1, None or NaN for an unlabelled sample."""
         check_range(self, 1, names="n_neighbors")
         check_range(self, 0, 0.99, names="alpha")
-        vectors, labels = validate_data(self, X, y, dtype=FLOATS)
-        known = np.array([label not in UNLABELLED for label in labels.tolist()])
+        vectors, labels = validate_data(self, X, y if y is None else _marking_missing(y), dtype=FLOATS)
+        known = np.array([not is_missing(label) for label in labels.tolist()])
         if not known.any():
             raise InputError("Every label is -1, which means unlabelled; label at least one sample of each class.")
         with warnings.catch_warnings(action="ignore"):  # that one example a class looks like regression
@@ -69,3 +69,14 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The indices of the unlabelled samples that are most worth labelling next."""
         check_is_fitted(self)
         return suggest(self._fitted, count)
+
+
+def _marking_missing(y: Any) -> Any:
+    """Return `y` with -1 for every kind of missing value, and in the type that its true labels have."""
+    values = np.asarray(y, object)
+    if not (missing := np.vectorize(is_missing, [bool])(values)).any():
+        return y
+    labels = np.array(values[~missing].tolist())
+    marked = np.full(values.shape, -1, object if labels.dtype.kind in "USO" else np.result_type(labels, np.int8))
+    marked[~missing] = labels
+    return marked

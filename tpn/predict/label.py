@@ -1,12 +1,15 @@
 """Labelling a folder of images."""
 
 import logging
+import os
 from collections.abc import Sequence
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
 
 from episodes.errors import InputError, counted, some_of
+from episodes.reading.decode import describe_failures
 from tpn.predict.cache import open_cache
 from tpn.predict.collection import Collection, Labels, gather
 from tpn.predict.config import EncoderConfig
@@ -34,7 +37,7 @@ def label_images(
     """`labelled` are folders of class folders, or tables. With `out`, also write that table, and the page beside it."""
     sources = [labelled] if isinstance(labelled, str | Path) else labelled
     table = check_out(out, sources) if out else None
-    return label_collection(gather(sources, unlabelled), table, config or EncoderConfig(), device)
+    return label_collection(gather(sources, [unlabelled]), table, config or EncoderConfig(), device)
 
 
 def label_collection(
@@ -42,37 +45,46 @@ def label_collection(
 ) -> Predictions:
     encoder = Encoder(config, pick_device(device))
     with open_cache(encoder.name) as cache:
-        examples = [file for labels in collection.examples for file in labels]
-        embedded = embed_files([*examples, *collection.pool], encoder, cache)
+        examples = [file for labels in collection.examples for file, name in labels.items() if name]
+        cleared = [file for labels in collection.examples for file, name in labels.items() if not name]
+        embedded = embed_files([*examples, *cleared, *collection.pool], encoder, cache)
         if failures := [f"{file} ({reason})" for file, reason in embedded.failures.items()]:
-            log.warning("Could not read %s: %s.", counted(len(failures), "file"), some_of(failures))
+            log.warning("Could not read %s.", describe_failures(failures))
         given = _given_labels(collection.examples, embedded)
         predictions = _predict(collection, embedded, given)
         if out:
             shown: dict[str, list[str]] = {name: [] for name in predictions.classes}
             for file in examples:
-                if file in embedded.indices:
+                if embedded.indices.get(file) in given:
                     shown[given[embedded.indices[file]]].append(file)
-            contents = {file: embedded.contents[place] for file, place in embedded.indices.items()}
-            write_outputs(predictions, Pictures(shown, contents, cache.thumbnail), out)
+            contents = {file: embedded.contents[place].partition("-")[0] for file, place in embedded.indices.items()}
+            keys = {key.partition("-")[0]: key for key in embedded.contents}
+            write_outputs(predictions, Pictures(shown, contents, lambda content: cache.thumbnail(keys[content])), out)
     return predictions
 
 
 def _given_labels(sources: list[Labels], embedded: Embedded) -> dict[int, str]:
-    """By place among the distinct images. A later source corrects an earlier one."""
+    """Return the labels by index among the distinct images. A later source corrects or clears an earlier one."""
     given: dict[int, str] = {}
     for labels in sources:
         files: dict[int, str] = {}
-        for file in filter(embedded.indices.__contains__, labels):
-            if labels[first := files.setdefault(embedded.indices[file], file)] != labels[file]:
+        for file in sorted(filter(embedded.indices.__contains__, labels), key=lambda file: not labels[file]):
+            if labels[file] not in ("", labels[first := files.setdefault(embedded.indices[file], file)]):
                 raise InputError(
                     f"{first} and {file} are the same image, labelled {labels[first]} and {labels[file]}; remove one."
                 )
-        if changed := [file for place, file in files.items() if given.get(place, labels[file]) != labels[file]]:
-            log.warning("Took the later of two labels for %s: %s.", counted(len(changed), "image"), some_of(changed))
-        given |= {place: labels[file] for place, file in files.items()}
+        changed = [file for index, file in files.items() if given.get(index, labels[file]) != labels[file]]
+        for note, some in (
+            ("Took the later of two labels for", filter(labels.get, changed)),
+            ("Cleared the label of", filterfalse(labels.get, changed)),
+        ):
+            if listed := list(some):
+                log.warning("%s %s: %s.", note, counted(len(listed), "image"), some_of(listed))
+        given = {
+            index: name for index, name in (given | {i: labels[file] for i, file in files.items()}).items() if name
+        }
     readable = {name for labels in sources for file, name in labels.items() if file in embedded.indices}
-    if lost := sorted({name for labels in sources for name in labels.values()} - readable):
+    if lost := sorted({name for labels in sources for name in labels.values() if name} - readable):
         raise InputError(f"No example of {some_of(lost)} can be read; replace those files.")
     if len(set(given.values())) < 2:
         raise InputError("The later labels leave only one class; add examples of another.")
@@ -84,6 +96,7 @@ def _predict(collection: Collection, embedded: Embedded, given: dict[int, str]) 
     y[list(given)] = np.searchsorted(classes, list(given.values()))
     fitted = Transduction(embedded.vectors, y)
     certain = {embedded.indices.get(file) for each in collection.examples for file in each.keys() - collection.guessed}
+    certain &= given.keys()
     probabilities = fitted.probabilities
     if guessed := [place for place in given if place not in certain]:
         probabilities[guessed] = fitted.probabilities_of(embedded.vectors[guessed]).to(probabilities)
@@ -99,4 +112,9 @@ def _predict(collection: Collection, embedded: Embedded, given: dict[int, str]) 
 
     files = {embedded.indices[file]: file for file in reversed(collection.pool) if file in embedded.indices}
     suggested = [files[place] for place in suggest(fitted)]
-    return Predictions(collection.folder, classes, list(map(row, collection.pool)), suggested)
+    return Predictions(
+        Path(os.path.commonpath(list(map(os.path.dirname, collection.pool)))),
+        classes,
+        list(map(row, collection.pool)),
+        suggested,
+    )

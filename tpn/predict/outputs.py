@@ -8,7 +8,7 @@ from pathlib import Path
 
 from episodes.errors import InputError
 from episodes.files import digest, replacing
-from episodes.reading.tables import as_text
+from episodes.reading.tables import CHECKED_COLUMN, GUESS_COLUMN, HASH_COLUMN, HASH_PREFIX, as_text
 from tpn.predict.predictions import Prediction, Predictions
 from tpn.predict.review import Pictures, render_page
 
@@ -39,20 +39,21 @@ def check_out(out: str | Path, labelled: Sequence[str | Path] = ()) -> Path:
 def write_outputs(predictions: Predictions, pictures: Pictures, table: Path) -> None:
     check_out(table)  # again: embedding can take hours
     table.parent.mkdir(parents=True, exist_ok=True)
-    content = _table(predictions.rows)
+    content = _table(predictions.rows, pictures.contents)
     html = render_page(predictions, pictures, table, digest(content))
     with replacing(table.with_suffix(".html")) as page, replacing(table) as partial:
         page.write_text(html, "utf-8", errors="replace")
         partial.write_bytes(content)
 
 
-def _table(rows: list[Prediction]) -> bytes:
+def _table(rows: list[Prediction], contents: dict[str, str]) -> bytes:
     # All text is quoted, so that a spreadsheet that splits at semicolons cannot find a formula inside a name.
     writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
-    text.write(",".join([*Prediction._fields, "tpn_guess"]) + "\r\n")
+    text.write(",".join([*Prediction._fields, GUESS_COLUMN, CHECKED_COLUMN, HASH_COLUMN]) + "\r\n")
     for path, label, confidence, runner_up, status in rows:
+        content = HASH_PREFIX + contents[path] if path in contents else ""
         path, label, runner_up = map(as_text, (path, label, runner_up))
         guess = "" if status == "labelled" else label  # a copy, by which the user's changes can be told
-        writer.writerow([path, label, round(confidence, 4), runner_up, status, guess])
+        writer.writerow([path, label, round(confidence, 4), runner_up, status, guess, "", content])
     # Excel garbles anything but ASCII unless a byte-order mark comes first.
     return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "backslashreplace")

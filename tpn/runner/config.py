@@ -6,7 +6,7 @@ from typing import Literal
 from episodes.config import check_range
 from episodes.errors import InputError
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2  # In format 1, the flat track split its data without regard to near-duplicates.
 
 
 @dataclass
@@ -40,6 +40,8 @@ class RunConfig:
     """Steps between validations. The end of each phase has one too."""
     size: int | None = None
     """The side in pixels that images are resized to. By default their own, up to 84."""
+    label_column: str | None = None
+    """The column of a table that holds the labels, where that is in doubt; or folder, for the folders' names."""
     mirror: bool | None = None
     """Whether augmentation mirrors images. By default only where the data set's card says that it keeps the class."""
     mixed_precision: bool | None = None

@@ -27,5 +27,5 @@ def naming_disk(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(
             f"{error.strerror or error} at {error.filename or folder}. The run keeps its last good state; put that "
-            f"right, and go on with `resume` `out={folder}`"
+            f"right, and go on with `resume` and `out={folder}`"
         ) from error

@@ -81,7 +81,12 @@ def _has_content(path: Path) -> bool:
 
 def _check_same(saved: dict[str, object], given: dict[str, object], folder: Path) -> None:
     for key, value in given.items():
-        if value != saved[key] and key not in ("tensorboard", "data"):  # the checkpoint knows the data by its content
+        if value != saved[key] and key not in (
+            "tensorboard",
+            "format",
+            "data",
+            "label_column",
+        ):  # The checkpoint knows the data by its content.
             change = f"other {key} settings" if isinstance(value, dict | list) else f"{key} {saved[key]}, not {value}"
             raise InputError(f"The run in {folder} has {change}; resume it as it was, or choose another `out`.")
 

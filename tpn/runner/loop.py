@@ -45,8 +45,8 @@ class Outcome:
 class Runner:
     """Trains `phases`, which share one model, in `folder`, from its checkpoint if it has one.
 
-    `save_model(model, path)` writes the model that is kept. `data` is the fingerprint of what the run trains on.
-    Every process holds the same state after each step.
+    `save_model(model, path)` writes the model that is kept. `data` is the fingerprint of what the run trains on,
+    and `code` has those of its plugins. Every process holds the same state after each step.
     """
 
     def __init__(
@@ -57,8 +57,10 @@ class Runner:
         device: torch.device,
         data: str,
         save_model: SaveModel,
+        code: dict[str, str] | None = None,
     ) -> None:
         self.phases, self.config, self.folder, self.device, self.data = phases, config, folder, device, data
+        self.code = code or {}
         check_same(digest(data, config))
         self.tasks = nn.ModuleList(phase.task for phase in phases).to(device)
         self.optimisers = [ScheduledOptimiser(phase.task, phase.optimiser) for phase in phases]
@@ -169,6 +171,7 @@ class Runner:
         self._check_finite()
         state = {
             "data": self.data,
+            "code": self.code,
             "step": self.step,
             "kept": self.kept,
             "tasks": self.tasks.state_dict(),
@@ -183,6 +186,10 @@ class Runner:
     def _restore(self, state: dict[str, Any]) -> None:
         if state["data"] != self.data:
             raise InputError(f"The data has changed since {self.folder} began; put it back, or choose another `out`.")
+        if edited := [name for name, saved in state.get("code", {}).items() if self.code.get(name, saved) != saved]:
+            raise InputError(
+                f"{edited[0]} has been edited since {self.folder} began; undo that, or choose another `out`."
+            )
         self.step, self.kept = state["step"], state["kept"]
         self.tasks.load_state_dict(state["tasks"])
         if self.averaged is not None:

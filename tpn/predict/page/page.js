@@ -41,7 +41,7 @@ function change(changes) {
   return before;
 }
 
-const labelOf = (row) => corrections.get(row.image)?.label ?? row.label;
+const labelOf = (row) => corrections.get(row.image)?.label || row.label;
 const corrected = () => [...corrections.keys()].flatMap((image) => rowOf.get(image) ?? []);
 const classNames = () => [...new Set([...data.classes, ...corrected().map(labelOf)])];
 
@@ -51,6 +51,14 @@ function relabel(choose, advance = true) {
   select(advance ? [...picked].reduce((a, b) => Math.max(a, b)) + 1 : cursor);
 }
 
+// A label that a saved table or an example holds is only undone by a row with none.
+function clear() {
+  const chosen = [...picked].map((place) => view.rows[place]).filter((row) => row?.image);
+  const lasts = (row) => row.status === "labelled" || corrections.get(row.image)?.table;
+  if (chosen.length) undoable.push(change(chosen.map((row) => [row.image, lasts(row) ? { label: "" } : undefined])));
+  draw();
+}
+
 function undo() {
   if (undoable.length) change(undoable.pop());
   draw();
@@ -58,12 +66,12 @@ function undo() {
 
 function save() {
   const cell = (text) => `"${(FORMULA.test(text) ? `'${text}` : text).replaceAll('"', '""')}"`;
-  const lines = corrected().map((row) => `${cell(data.folder + row.file)},${cell(labelOf(row))}\n`);
-  const href = URL.createObjectURL(new Blob(["\ufeffpath,label\n", ...lines], { type: "text/csv" }));
+  const lines = corrected().map((row) => `${cell(data.folder + row.file)},${cell(corrections.get(row.image).label)},sha256:${row.image}\n`);
+  const href = URL.createObjectURL(new Blob(["\ufeffpath,label,tpn_hash\n", ...lines], { type: "text/csv" }));
   // A browser would keep an older file of the same name, and give this one another.
   const download = `corrections-${new Date().toLocaleString("sv").replace(/[-:]/g, "").replace(" ", "-")}.csv`;
   make("a", { href, download }).click();
-  change(corrected().map((row) => [row.image, { label: labelOf(row), table: data.table }]));
+  change(corrected().map((row) => [row.image, { ...corrections.get(row.image), table: data.table }]));
   $("notice").textContent = `${download} holds all your labels. Run tpn-predict again with it at the end of --labelled.`;
 }
 
@@ -108,7 +116,7 @@ function make(tag, properties, ...children) {
 }
 
 function card(row, place) {
-  const done = corrections.has(row.image) || row.status === "labelled";
+  const done = corrections.get(row.image)?.label ?? row.status === "labelled";
   const percent = row.status === "unlike" ? "unlike" : `${Math.floor(100 * row.confidence)}%`;
   const button = (className, title, text, label) => make("button", { className, title, tabIndex: -1, onclick(event) {
     event.stopPropagation();
@@ -161,7 +169,7 @@ const actions = {
   save,
   undo,
   confirm: () => relabel(labelOf),
-  clear: () => relabel(() => undefined, false),
+  clear,
   previous: () => turnPage(-1),
   next: () => turnPage(1),
 };
