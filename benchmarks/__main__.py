@@ -14,9 +14,9 @@ from pathlib import Path
 
 from benchmarks.timing import run_benchmark
 
-USUAL = "commands heads networks methods functions paper fixmatch workers estimator review_page prepare"
+USUAL = "commands heads networks methods functions paper fixmatch workers estimator review_page prepare reading"
 ON_PHOTOS = "embedding labelling"
-WHEN_NAMED = "memory tiered gpu"  # long, 25 GB of disk, and a GPU
+WHEN_NAMED = "memory tiered gpu"  # long, 35 GB of disk, and a GPU
 
 
 def main():
@@ -24,7 +24,9 @@ def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.formatter_class = argparse.RawTextHelpFormatter
     parser.add_argument("names", nargs="*", help=f"Of {', '.join(names)}. By default all but the last three.")
-    parser.add_argument("--miniimagenet", help="Its class folders, for paper and prepare. By default synthetic images.")
+    parser.add_argument(
+        "--miniimagenet", help="Its class folders, for paper and the data layer. By default synthetic images."
+    )
     parser.add_argument("--photos", nargs="+", help=f"Folders of class folders, for {' and '.join(ON_PHOTOS.split())}.")
     options, failed = parser.parse_args(), []
     if unknown := set(options.names) - set(names):

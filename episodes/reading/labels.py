@@ -1,5 +1,6 @@
 """Which column of a table holds the labels, and which class a label means."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from episodes.errors import InputError, some_of
 from episodes.reading.cells import AND, NotATable
+
+log = logging.getLogger(__name__)
 
 Columns = dict[str, list[str]]
 """Each column's cells by its header, or by its number from 1 if the table has no header."""
@@ -25,6 +28,7 @@ OTHER_HEADERS = re.compile(
 )
 NO_CLASS = re.compile(r"unlabell?ed|unsorted")
 NUMBER, WHOLE_AS_FLOAT = re.compile(r"[-+]?\d+(\.\d*)?"), re.compile(r"-?\d+\.0+")
+DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}\b")
 ON, OFF = {"1", "1.0", "true", "x", "yes"}, {"0", "0.0", "false", "", "no"}
 
 
@@ -65,7 +69,10 @@ def choose_labels(path: Path, columns: Columns, wanted: str | None) -> tuple[lis
         names = [name for name in names if not _numeric(columns[name])]
     if not names:
         raise NotATable(f"{path} has no column of labels; begin it with filename,label, or give `label_column`.")
-    return _single(path, _only(path, names, columns), columns), False
+    name = _only(path, names, columns)
+    if len(columns) > 1:
+        log.info("Taking the labels of %s from its column %s.", path.name, name)
+    return _single(path, name, columns), False
 
 
 def class_names(labels: Iterable[str], known: Collection[str] = ()) -> dict[str, str]:
@@ -147,5 +154,6 @@ def _numeric(cells: list[str]) -> bool:
 
 
 def _measures(cells: list[str]) -> bool:
-    """Tell whether the cells are empty, or are numbers with fractions."""
-    return not any(cells) or (_numeric(cells) and any(float(cell) % 1 for cell in set(cells).difference(MISSING)))
+    """Tell whether the cells are empty, dates, or numbers with fractions."""
+    values = set(cells).difference(MISSING)
+    return all(map(DATE.match, values)) or (_numeric(cells) and any(float(cell) % 1 for cell in values))
