@@ -23,7 +23,7 @@ from episodes.splits import split_by_class
 def write_tiered(folder, share):
     card, rng, pngs = all_cards()["tieredimagenet"], np.random.default_rng(0), []
     for _ in range(3000):
-        picture(rng, 84, 84, grain=16).save(buffer := io.BytesIO(), "PNG")
+        picture(rng, 84, 84, grain=30).save(buffer := io.BytesIO(), "PNG")
         pngs.append(buffer.getvalue())
     folder.mkdir()
     for place, (split, count) in enumerate(card.images.items()):
