@@ -4,6 +4,7 @@ import numpy as np
 import timm
 import torch
 from PIL import Image
+from tpn.predict.encoders import Encoder
 
 from benchmarks.collections_of_images import sample
 from benchmarks.labelling import CPU, SHOTS, correct, draws, embed, interval
@@ -12,7 +13,6 @@ from benchmarks.timing import print_table, seconds
 from episodes.reading.walk import image_files
 from tpn.cli.process import keep_freed_memory
 from tpn.predict.config import DEFAULT_ENCODER, EncoderConfig
-from tpn.predict.encoders import Encoder
 from tpn.predict.estimator import LabelPropagation
 
 BATCH = 32

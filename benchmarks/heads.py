@@ -14,7 +14,7 @@ from episodes.sampling.sampler import Episodes, EpisodeSampler
 from episodes.splits import Pool
 from tpn.cli.process import keep_freed_memory
 from tpn.clusters import unit
-from tpn.fewshot.features import Features
+from tpn.encoders.features import Features
 from tpn.fewshot.head import load_head
 from tpn.fewshot.scoring import episode_accuracies
 

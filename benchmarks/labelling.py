@@ -5,14 +5,14 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 from sklearn.semi_supervised import LabelSpreading
+from tpn.predict.embedding import embed_files
+from tpn.predict.encoders import Encoder
 
 from benchmarks.collections_of_images import MOST_SHOTS, lopsided, sample
 from benchmarks.timing import print_table
 from tpn.cli.process import keep_freed_memory
-from tpn.predict.cache import open_cache
+from tpn.encoders.cache import open_cache
 from tpn.predict.config import EncoderConfig
-from tpn.predict.embedding import embed_files
-from tpn.predict.encoders import Encoder
 from tpn.predict.estimator import LabelPropagation
 from tpn.predict.suggest import COUNT
 

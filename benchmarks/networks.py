@@ -10,15 +10,15 @@ import torch
 from benchmarks.arithmetic import measure, operations, peak
 from benchmarks.timing import print_table
 from tpn.cli.process import keep_freed_memory
-from tpn.flat.classifier import Classifier
 from tpn.flat.config import NetworkConfig
+from tpn.flat.model import FlatModel
 from tpn.nets.conv4 import Conv4
 from tpn.nets.resnet12 import ResNet12
 
 SIZES = (28, 84, 224)
 OPERATIONS, MOST_IMAGES = 1.5e10, 128  # in a batch's forward pass
 NETWORKS = {"conv4": lambda _: Conv4(3), "resnet12": lambda _: ResNet12(3)} | {
-    name: lambda size, name=name: Classifier(NetworkConfig(name), 3, size, 100)
+    name: lambda size, name=name: FlatModel(NetworkConfig(name), 3, size, 100)
     for name in ("fast", "small_cnn", "wrn_28_2", "cnn13")
 }
 

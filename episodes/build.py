@@ -79,6 +79,7 @@ def _write(source: Source, name: str, size: int, channels: int, folder: Path) ->
         "name": name,
         "shape": [size, size, channels],
         "default_shape": source.default_shape,
+        "own_size": source.size,
         "class_names": class_names,
         "named": source.named,
         "skipped": skipped,

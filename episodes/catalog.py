@@ -19,7 +19,7 @@ from episodes.reading.decode import describe_failures
 from episodes.reading.depth import Levels
 from episodes.reading.images import is_heic, own_pixel_limit, reads_heic
 from episodes.reading.walk import image_files
-from episodes.source import from_files
+from episodes.source import LARGEST_DEFAULT_SIZE, from_files
 from episodes.sources import digits, glyphs, stored
 from episodes.store import ABOUT_FILE, NO_SPLIT, DamagedStore, Store
 
@@ -46,11 +46,12 @@ def open_store(
     smallest: int = 1,
     label_column: str | None = None,
     levels: Levels | None = None,
+    largest: int = LARGEST_DEFAULT_SIZE,
 ) -> Store:
     """Return the store of `data`, a name or a path. It is built on first use, and again when the files change.
 
     Args:
-        size: The images' side. By default their own, from `smallest` up to 84 px.
+        size: The images' side. By default their own, from `smallest` up to `largest`.
         channels: 1 or 3. By default 1 only if all the images are grey.
         label_column: The column of a label table to use, where that is in doubt.
         levels: A model's scale for images of over 8 bits, in place of the data's own.
@@ -60,7 +61,7 @@ def open_store(
         (1797, 8, 8, 1)
     """
     data = absolute(str(data))
-    cached = partial(_cached, data, size=size, channels=channels, smallest=smallest, levels=levels or {})
+    cached = partial(_cached, data, size=size, channels=channels, sizes=(smallest, largest), levels=levels or {})
     if Path(data).is_absolute() and stored.files(Path(data)):
         store = Store.open(Path(data))
         if (size or max(store.size, smallest), channels or store.channels) == (store.size, store.channels):
@@ -83,7 +84,7 @@ def open_unlabelled(data: str, like: Store) -> Store:
     if not (files := list(image_files(path))):
         raise InputError(f"{path} holds no images; give `unlabelled` a folder that does.")
     found = Found(files, lambda _: from_files(files, [""] * len(files), NO_SPLIT), digest(layouts.RULES))
-    return _cached(f"{path} unlabelled", found, like.size, like.channels, 1, like.levels)
+    return _cached(f"{path} unlabelled", found, like.size, like.channels, (1, like.size), like.levels)
 
 
 def _existing(data: str) -> Path:
@@ -95,7 +96,9 @@ def _existing(data: str) -> Path:
     return path
 
 
-def _cached(data: str, found: Found, size: int | None, channels: int | None, smallest: int, levels: Levels) -> Store:
+def _cached(
+    data: str, found: Found, size: int | None, channels: int | None, sizes: tuple[int, int], levels: Levels
+) -> Store:
     name, state = Path(data).stem, _state(found.files)
     home, stem = cache_folder() / "stores" / f"{name[:40]}-{digest(data)}", state + found.reading
     with locked(home, f"preparing {name}"), layouts.explaining(data), own_pixel_limit():
@@ -103,13 +106,11 @@ def _cached(data: str, found: Found, size: int | None, channels: int | None, sma
         _remove(home, lambda name: name.startswith("."))  # what a killed preparation left
         try:
             if earlier := next(filter(None, map(_if_whole, home.glob(f"{stem}-*x?"))), None):
-                shape, own_levels = (
-                    json.loads((earlier.folder / ABOUT_FILE).read_bytes())["default_shape"],
-                    earlier.levels,
-                )
+                about, own_levels = json.loads((earlier.folder / ABOUT_FILE).read_bytes()), earlier.levels
+                own_size, own_channels = about.get("own_size", about["default_shape"][0]), about["default_shape"][1]
             else:
-                shape, own_levels = read().default_shape, read().levels
-            size, channels = size or max(shape[0], smallest), channels or shape[1]
+                own_size, own_channels, own_levels = read().size, read().channels, read().levels
+            size, channels = size or min(max(own_size, sizes[0]), sizes[1]), channels or own_channels
             levels = {kind: levels.get(kind, own) for kind, own in own_levels.items()}
             folder = home / (f"{stem}-{size}x{channels}" + f"-{digest(levels)}" * (levels != own_levels))
             if not (store := earlier if earlier and earlier.folder == folder else _if_whole(folder)):

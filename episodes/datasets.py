@@ -60,7 +60,7 @@ def save_store(data: Any, folder: str | Path, size: int | None = None, shared_la
         classes = getattr(part, "classes", None)
         for index in range(len(part)):
             item, label = part[index][:2]
-            image, named = _image(item), named and (classes is not None or isinstance(label, str))
+            image, named = as_pixels(item), named and (classes is not None or isinstance(label, str))
             if not named and len(parts) > 1 and shared_labels is None:
                 raise InputError("Label 0 may be another class in each split; give shared_labels=True or False.")
             names.append(_class_name(label, classes, "" if shared_labels else split))
@@ -75,7 +75,7 @@ def save_store(data: Any, folder: str | Path, size: int | None = None, shared_la
     if not names:
         raise InputError("The data set is empty; give one with images.")
     scale = 255 if brightest <= 1.001 else 1
-    images = (_image(part[index][0]) for part in parts.values() for index in range(len(part)))
+    images = (as_pixels(part[index][0]) for part in parts.values() for index in range(len(part)))
     source = Source(
         (image if isinstance(image, Image.Image) else np.rint(image * scale).astype(np.uint8) for image in images),
         *number_classes(names),
@@ -98,7 +98,7 @@ def _class_name(label: Any, classes: Any, prefix: str) -> str:
     return f"{prefix} {int(label)}".strip() if classes is None else str(classes[int(label)])
 
 
-def _image(item: Any) -> Image.Image | np.ndarray:
+def as_pixels(item: Any) -> Image.Image | np.ndarray:
     if isinstance(item, Image.Image):
         return item
     if not torch.is_tensor(item):

@@ -7,6 +7,10 @@ class InputError(ValueError):
     """Bad data or settings. The message is one sentence that names the cause and the remedy.
 
     An argument's name stands in backticks, as in `way` or `way=5`. The commands show those as flags.
+
+    Example:
+        >>> tpn.train(way=1)
+        InputError: way must be at least 2, not 1.
     """
 
 

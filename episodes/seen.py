@@ -35,6 +35,9 @@ class Seen:
     def of(cls, store: Store, pool: Pool) -> "Seen":
         return cls(list(pool.classes) if store.named else [], store.hashes[pool.rows])
 
+    def __or__(self, other: "Seen") -> "Seen":
+        return Seen(list(dict.fromkeys(self.class_names + other.class_names)), np.union1d(self.hashes, other.hashes))
+
     def remove_from(self, store: Store, pool: Pool, how: str) -> Pool:
         """`pool` without the seen classes and images. `how` they were seen completes "the run ... on"."""
         names = set(self.class_names) & telling_names(store)

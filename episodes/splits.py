@@ -65,7 +65,7 @@ def split_by_class(store: Store) -> dict[str, Pool]:
 def with_benchmark_turns(store: Store, pools: dict[str, Pool]) -> tuple[Store, dict[str, Pool]]:
     """Each quarter turn of a class as a class of its own, in the same pool, if the data set's card says so."""
     card = card_for(store)
-    if not (card and card.quarter_turns):
+    if not (card and card.quarter_turns and store.size):
         return store, pools
     log.info("As in the %s benchmark, each quarter turn of a class is a class.", card.title)
     suffixes, count = ("", " turned 90°", " turned 180°", " turned 270°"), len(store.labels)
@@ -76,6 +76,7 @@ def with_benchmark_turns(store: Store, pools: dict[str, Pool]) -> tuple[Store, d
         splits=np.tile(store.splits, 4),
         hashes=np.tile(store.hashes, 4),  # a turned image is as seen as the upright one
         keys=np.tile(store.keys, 4),
+        turns=4,
         class_names=[name + suffix for suffix in suffixes for name in store.class_names],
     )
     return turned, {
@@ -99,7 +100,7 @@ def without_copies(store: Store, pool: Pool) -> Pool:
 
 def duplicate_groups(store: Store) -> np.ndarray:
     """Return a number for each image, which near-duplicates share. A public benchmark is left as others score it."""
-    return np.arange(len(store.labels)) if card_for(store) else store.groups
+    return np.arange(len(store.labels)) if card_for(store) or not store.size else store.groups
 
 
 def without_near_duplicates(store: Store, pool: Pool, shape: EpisodeShape) -> Pool:

@@ -44,6 +44,8 @@ class Store:
     """The files that could not be read, each with the reason."""
     levels: dict[str, list[float]] = field(default_factory=dict)
     """How images of over 8 bits were scaled, if there were any."""
+    turns: int = 1
+    """4 if the images are followed by their three quarter turns, which share their hashes."""
 
     @property
     def size(self) -> int:

@@ -14,7 +14,7 @@ from episodes import layouts
 from episodes.catalog import open_store
 from tests.helpers import pattern_images, printed, save_arrays, save_image
 from tpn.cli import data, evaluate, flat, predict, train
-from tpn.predict import encoders
+from tpn.encoders import source
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
@@ -48,7 +48,7 @@ def folders(run, monkeypatch):
     for place, image in enumerate(pattern_images(3, 5, seed=2)[0]):
         save_image(Path("photos", f"{place}.png"), image)
     Path("corrections-20270101-093000.csv").write_text("path,label\nphotos/7.png,new\n", "utf-8")
-    monkeypatch.setattr(encoders, "_pretrained", lambda *_: encoders._trained(run / "model.safetensors", "cpu"))
+    monkeypatch.setattr(source, "DEFAULT_ENCODER", str(run))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if COMMAND.search("".join(blocks(page, "sh")))])

@@ -6,7 +6,7 @@ from sklearn.semi_supervised import LabelSpreading
 
 from tests.helpers import error
 from tpn.graph import affinity, keep_nearest, normalise
-from tpn.propagate import propagate, propagate_features
+from tpn.propagate import propagate
 
 
 def scores(vectors, sigma, seeds, neighbours=20, alpha=0.99):
@@ -70,12 +70,3 @@ def test_scores_and_gradients_stay_finite(sigma_of_some, trouble, nodes, alpha):
 
 def test_a_node_with_no_edges_keeps_its_own_label():
     assert torch.equal(propagate(normalise(torch.zeros(3, 3)), torch.eye(3), 0.99), torch.eye(3))
-
-
-@pytest.mark.parametrize(("dtype", "alpha", "tolerance"), [(torch.float32, 0.2, 1e-5), (torch.float64, 0.05, 1e-13)])
-@torch.no_grad()
-def test_features_on_a_large_graph_match_the_closed_form(dtype, alpha, tolerance, monkeypatch):
-    z = torch.randn(2, 320, 16, dtype=dtype)
-    graph = normalise(keep_nearest(affinity(z, torch.ones_like(z[..., 0])), 10))
-    monkeypatch.setattr("tpn.propagate.propagate", None)
-    assert error(propagate_features(graph, z, alpha), propagate(graph.double(), z.double(), alpha)) < tolerance

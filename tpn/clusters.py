@@ -7,6 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 JITTER = 1e-4
+SHORT_OF_MEAN = 0.25  # of the spread around it
+MUCH_ALIKE = 0.3  # the mean cosine between images of different classes
 MANY_CLASSES = 16
 PRIOR_COUNT = 8  # that each class is taken to have before any are counted
 
@@ -32,6 +34,27 @@ def class_means(vectors: Tensor, one_hot: Tensor, shrinkage: float = 0.0) -> Ten
     Each class also has `shrinkage` members at the origin.
     """
     return (one_hot / (one_hot.sum(-2, keepdim=True) + max(shrinkage, 1e-12))).mT @ vectors
+
+
+def centre(examples: Tensor, one_hot: Tensor) -> Tensor:
+    """Return `[..., 1, dim]`. The pool's own mean will not do: a lopsided one's lies in its largest class."""
+    mean = class_means(examples, one_hot).mean(-2, keepdim=True)
+    length = mean.norm(dim=-1, keepdim=True)
+    return unit(mean) * torch.relu(length - SHORT_OF_MEAN * (1 - length.square()).clamp(min=1e-12).sqrt())
+
+
+def centred(support: Tensor, one_hot: Tensor, *others: Tensor) -> list[Tensor]:
+    """Scale each part to unit length and, if even the support's classes are much alike, subtract their `centre`.
+
+    The outputs of a ReLU share a large direction, which hides the rest. Features without one are left as they are.
+    """
+    parts, way = [unit(part) for part in (support, *others)], one_hot.shape[-1]
+    means = class_means(parts[0], one_hot)
+    between = (
+        means.sum(-2, keepdim=True).square().sum(-1, keepdim=True) - means.square().sum((-2, -1), keepdim=True)
+    ) / (way * (way - 1))
+    shift = centre(parts[0], one_hot) * (10 * (between - MUCH_ALIKE)).clamp(0, 1)
+    return [part - shift for part in parts]
 
 
 def nearness(vectors: Tensor, centres: Tensor) -> Tensor:

@@ -1,13 +1,16 @@
-"""Finding a method or a head: one class in one file, shipped or the user's. Imports no torch."""
+"""Finding a method, a head or an encoder: shipped, in a user's file, or a user's object. Imports no torch."""
 
 import ast
+import copy
 import importlib
+import inspect
 import re
 import sys
+from contextlib import suppress
 from dataclasses import MISSING, fields
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Annotated, Any
 
 from episodes.config import check_range
 from episodes.errors import InputError
@@ -15,16 +18,33 @@ from episodes.files import digest
 from tpn import __version__
 from tpn.recipes import Settings, build
 
+Weight = Annotated[float, "not negative"]
+Count = Annotated[int, "not negative"]
+"""Types for options that cannot be negative. Any other bound is the plugin's own to check."""
+OBJECT = "object:"
+
+_objects: dict[str, Any] = {}
+
+
+def register(plugin: Any) -> str:
+    """Return a name by which a config can refer to a user's module. The same class and settings give the same name."""
+    name = f"{OBJECT}{type(plugin).__name__}-{digest(re.sub(r' at 0x[0-9a-fA-F]+', '', repr(plugin)))[:8]}"
+    _objects[name] = plugin
+    return name
+
+
+def is_users(name: str) -> bool:
+    return name.endswith(".py") or name.startswith(OBJECT)
+
 
 def shipped_names(package: str) -> list[str]:
-    folder = Path(__file__).parents[1].joinpath(*package.split("."))
-    return sorted(path.stem for path in folder.glob("[!_]*.py"))
+    return sorted(path.stem for path in _folder(package).glob("[!_]*.py"))
 
 
 def check_name(name: str, package: str, noun: str) -> None:
     if name.endswith(".py") and not Path(name).is_file():
         raise InputError(f"There is no file {Path(name).resolve()}; give the {noun}'s path from this folder.")
-    if not name.endswith(".py") and name not in shipped_names(package):
+    if not is_users(name) and name not in shipped_names(package):
         remedy = f"choose from {', '.join(shipped_names(package))}, or a .py file"
         remedy = f"give the file as {name}.py" if Path(f"{name}.py").is_file() else remedy
         remedy = "join options with colons, as in tim:lr=0.001:steps=100" if "=" in name and noun == "head" else remedy
@@ -32,27 +52,31 @@ def check_name(name: str, package: str, noun: str) -> None:
 
 
 def split_options(text: str) -> tuple[str, Settings]:
-    """From `NAME:option=value:option=value`. The values stay text until `load_plugin` knows their types."""
+    """Split `NAME:option=value:option=value`. The values stay text until `load_plugin` knows their types."""
     name, *parts = re.split(r":(\w+)=", text)
     return name, dict(zip(parts[::2], parts[1::2], strict=True))
 
 
-def load_plugin(base: Any, package: str, name: str, options: Settings, given: Settings | None = None) -> Any:
-    """The one dataclass derived from `base` in `package`'s module `name`, or in `name` if that is a `.py` file.
+def absolute_plugin(text: str) -> str:
+    """Return a plugin's name and options in a form that means the same from any folder."""
+    name = split_options(text)[0]
+    return str(Path(name).resolve()) + text[len(name) :] if name.endswith(".py") else text
 
-    `options` are the user's values for its fields, and `given` those that are not the user's to set.
+
+def load_plugin(base: Any, package: str, name: str, options: Settings, given: Settings | None = None) -> Any:
+    """Make the one dataclass derived from `base` in `package`'s module `name`, or in the user's file.
+
+    `options` are the user's values for its fields. Those of `given` are set only if it has such fields.
     """
-    names = vars(_import_file(name) if name.endswith(".py") else importlib.import_module(f"{package}.{name}"))
-    kinds = [
-        kind
-        for kind in names.values()
-        if isinstance(kind, type) and issubclass(kind, base) and kind.__module__ == names["__name__"]
-    ]
-    if len(kinds) != 1:
+    found = import_users(name) if is_users(name) else importlib.import_module(f"{package}.{name}")
+    if isinstance(found, base):
+        return found
+    if len(kinds := own_subclasses(found, base)) != 1:
         raise InputError(
             f"{name} defines {len(kinds)} subclasses of {base.__module__}.{base.__name__}; it must define one."
         )
-    own = [field for field in fields(kinds[0]) if field.name not in (given or {})]
+    given = {field.name: given[field.name] for field in fields(kinds[0]) if given and field.name in given}
+    own = [field for field in fields(kinds[0]) if field.name not in given]
     if missing := sorted(vars(kinds[0])["__abstractmethods__"]):
         raise InputError(f"{kinds[0].__name__} in {name} has no method {missing[0]}; add it.")
     if unset := [f.name for f in own if f.default is f.default_factory is MISSING and f.name not in options]:
@@ -62,47 +86,68 @@ def load_plugin(base: Any, package: str, name: str, options: Settings, given: Se
         if hasattr(kinds[0], unknown[0]):
             remedy = "an option needs a type, in a class under @dataclass(eq=False)"
         raise InputError(f"The {base.__name__.lower()} {name} has no option {unknown[0]}; {remedy}.")
-    settings = options | (given or {})
-    return build(kinds[0], settings, f"the file of {name} lists its options") if settings else kinds[0]()
+    return build(kinds[0], options | given, f"the file of {name} lists its options") if options else kinds[0](**given)
 
 
 def check_options(plugin: Any) -> None:
-    """No number among a method's or a head's options is negative."""
-    numbers = [field.name for field in fields(plugin) if type(getattr(plugin, field.name)) in (int, float)]
-    check_range(plugin, 0, names=" ".join(numbers))
+    check_range(plugin, 0, names=" ".join(field.name for field in fields(plugin) if field.type in (Weight, Count)))
 
 
-def code_fingerprint(*plugins: object) -> dict[str, str]:
-    """Return a fingerprint of the file that defines each plugin, and of the files beside it that it imports.
+def own_subclasses(module: ModuleType, base: type) -> list[Any]:
+    kinds = [kind for kind in vars(module).values() if isinstance(kind, type) and issubclass(kind, base)]
+    return [kind for kind in kinds if kind.__module__ == module.__name__]
+
+
+def import_users(name: str) -> Any:
+    """Return a copy of a registered object, or run a file's source: cached bytecode can miss a quick edit."""
+    if name.startswith(OBJECT):
+        if name not in _objects:
+            kind = name.removeprefix(OBJECT).rpartition("-")[0]
+            raise InputError(f"The model needs a {kind} that a program made; pass one like it as `encoder` or `head`.")
+        return copy.deepcopy(_objects[name])
+    if not (path := _file(name)).is_file():
+        raise InputError(f"There is no file {name}; put it there, or in this folder.")
+    module = ModuleType(f"tpn_plugin_{digest(str(path))}")
+    sys.modules[module.__name__], module.__file__ = module, str(path)
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module
+
+
+def code_fingerprint(*names: str, package: str = "") -> dict[str, str]:
+    """Return a fingerprint of each plugin's code, and of the files beside it that it imports.
 
     Comments, docstrings and layout do not count. A shipped file's name has tpn's version, so an upgrade is no edit.
     """
     fingerprints: dict[str, str] = {}
-    waiting = [Path(sys.modules[type(plugin).__module__].__file__ or "").resolve() for plugin in plugins]
+    for name in _objects.keys() & names:
+        with suppress(OSError, TypeError):  # A notebook may not keep the source.
+            fingerprints[name] = digest(inspect.getsource(type(_objects[name])))
+    waiting = [
+        _file(name) if is_users(name) else _folder(package) / f"{name}.py"
+        for name in names
+        if package or is_users(name)
+    ]
     for path in waiting:
-        name = (
-            f"{path.name} of tpn {__version__}" if path.is_relative_to(Path(__file__).resolve().parent) else path.name
-        )
-        if name in fingerprints or not path.is_file():
-            continue
-        for node in ast.walk(tree := ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                modules = [getattr(node, "module", None) or alias.name for alias in node.names]
-                waiting += [path.parent / f"{module.replace('.', '/')}.py" for module in modules]
-            elif isinstance(body := getattr(node, "body", None), list):
-                body[:] = [
-                    each
-                    for each in body
-                    if not isinstance(getattr(each, "value", None), ast.Constant) or not isinstance(each, ast.Expr)
-                ]
-        fingerprints[name] = digest(ast.unparse(tree))
+        key = f"{path.name} of tpn {__version__}" if path.is_relative_to(_folder("tpn")) else path.name
+        if key not in fingerprints and path.is_file():
+            for node in ast.walk(tree := ast.parse(path.read_bytes())):
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    modules = [getattr(node, "module", None) or alias.name for alias in node.names]
+                    waiting += [path.parent / f"{module.replace('.', '/')}.py" for module in modules]
+                elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+                    node.body = [each for each in node.body if not _is_docstring(each)]
+            fingerprints[key] = digest(ast.unparse(tree))
     return fingerprints
 
 
-def _import_file(path: str) -> ModuleType:
-    """Run the file's source. Python's cache of bytecode can miss an edit that is made within a second."""
-    name = f"tpn_plugin_{digest(path)}"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(Path(path).resolve())
-    exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))
-    return module
+def _is_docstring(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _file(name: str) -> Path:
+    """A model names its code by a whole path. If the project has moved, a file of that name here stands in."""
+    return Path(name if Path(name).is_file() else Path(name).name).resolve()
+
+
+def _folder(package: str) -> Path:
+    return Path(__file__).resolve().parents[1].joinpath(*package.split("."))

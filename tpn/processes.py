@@ -15,7 +15,6 @@ from torch import Tensor
 from episodes.errors import InputError
 
 T = TypeVar("T")
-FEW = 2**14  # numbers, which gloo gathers in half the messages that it takes to reduce them
 
 
 @dataclass
@@ -77,9 +76,6 @@ def add_up(tensor: Tensor) -> Tensor:
     if world.count == 1:
         return tensor
     with _in_touch():
-        if tensor.is_cpu and tensor.numel() * world.count <= FEW:
-            dist.all_gather(parts := [torch.empty_like(tensor) for _ in range(world.count)], tensor)
-            return tensor.copy_(torch.stack(parts).sum(0))
         dist.all_reduce(tensor)
     return tensor
 
@@ -114,6 +110,16 @@ def from_main(job: Callable[[], T]) -> T:
         raise answer[0]
     result: T = answer[0]
     return result
+
+
+def to_main(value: T) -> list[T]:
+    """Return every process's `value` in the main process, and nothing in the others."""
+    if world.count == 1:
+        return [value]
+    values: list[Any] = [None] * world.count
+    with _in_touch():
+        dist.gather_object(value, values if world.is_main else None)
+    return values if world.is_main else []
 
 
 def check_same(digest: str) -> None:

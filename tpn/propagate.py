@@ -1,6 +1,5 @@
-"""Closed-form label propagation. Zhou et al., *Learning with Local and Global Consistency*, 2004."""
+"""The linear solvers. Propagation is that of Zhou et al., *Learning with Local and Global Consistency*, 2004."""
 
-import math
 from collections.abc import Callable
 
 import torch
@@ -8,7 +7,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 Linear = Callable[[Tensor], Tensor]
-NODES_A_TERM = 25
 
 
 def propagate(graph: Tensor, seeds: Tensor, alpha: Tensor | float) -> Tensor:
@@ -19,19 +17,63 @@ def propagate(graph: Tensor, seeds: Tensor, alpha: Tensor | float) -> Tensor:
     return torch.cholesky_solve(seeds, torch.linalg.cholesky_ex(system).L)
 
 
-def propagate_features(graph: Tensor, z: Tensor, alpha: Tensor | float) -> Tensor:
-    """`propagate`, for vectors that are all of one size. On a large graph with a small α, `Σ (αS)ᵏ Z` is faster."""
-    if torch.is_grad_enabled() or torch.compiler.is_compiling() or not graph.is_cpu or not alpha:
-        return propagate(graph, z, alpha)
-    nodes, terms = graph.shape[-1], int(math.log(torch.finfo(z.dtype).eps) / math.log(alpha))
-    if nodes < NODES_A_TERM * terms:
-        return propagate(graph, z, alpha)
-    rows, columns = (graph := graph.flatten(0, -2)).nonzero().T.contiguous()
-    edges, starts = alpha * graph[rows, columns], torch.searchsorted(rows, torch.arange(len(graph)))
-    others, total = rows - rows % nodes + columns, z.flatten(0, -2)
-    for _ in range(terms):
-        total = F.embedding_bag(others, total, starts, mode="sum", per_sample_weights=edges).add_(z.flatten(0, -2))
-    return total.view_as(z)
+def propagate_sparse(times_graph: Linear, z: Tensor, alpha: float) -> Tensor:
+    """`propagate`, to about 1%, for vectors `[nodes, dim]` on a graph that is given only by its product with them."""
+
+    def system(x: Tensor) -> Tensor:
+        return torch.sub(x, around := times_graph(x), alpha=alpha, out=around)
+
+    result, columns = torch.empty_like(z), max(32, 2**18 // len(z))  # The solver holds several copies of these.
+    for part, solved in zip(z.split(columns, 1), result.split(columns, 1), strict=True):
+        solved[:] = conjugate_gradients(system, part.contiguous(), steps=100, tolerance=1e-2)
+    return result
+
+
+def propagate_alone(weights: Tensor, links: Tensor, seeds: Tensor, neighbours: int, alpha: Tensor | float) -> Tensor:
+    """Return each query's row of `F`, `[..., queries, classes]`, on a graph of the shared nodes and that query alone.
+
+    With `M = D − αW`, `(I − αS)⁻¹ = D^½ M⁻¹ D^½`. A query changes the shared nodes' part of `M` only a little: it adds
+    to some degrees, and takes the last place among some nodes' neighbours. So that part is inverted once, and a few
+    steps of conjugate gradients, preconditioned by the inverse, solve every query's own system exactly.
+
+    The affinities are `weights` `[..., nodes, nodes]` and `links` `[..., nodes, queries]`; `Y` is `seeds`.
+    """
+    neighbours = min(neighbours, weights.shape[-1] + 1)
+    last_but_one, last = F.pad(weights.detach(), (0, 1)).topk(neighbours).values[..., -2:].split(1, -1)
+    kept = weights >= last
+    at_risk = kept & (weights < last_but_one)
+    displaces = (links > last).to(links)
+    shared, held_by_one, held_by_both = (
+        weights * edges for edges in (kept | kept.mT, at_risk & ~kept.mT, at_risk & at_risk.mT)
+    )
+
+    def times_weights(x: Tensor) -> Tensor:
+        """Column `q` times the edges that the shared nodes still have once query `q` has joined."""
+        moved = displaces * x
+        product: Tensor = shared @ x - held_by_one.mT @ moved - displaces * (held_by_one @ x + held_by_both @ moved)
+        return product
+
+    own_last = links.detach().topk(neighbours - 1, dim=-2).values[..., -1:, :]  # one place is the query's own
+    links = links * ((links >= last) | (links >= own_last))
+    degree, own_degree = times_weights(torch.ones_like(links)) + links, 1 + links.sum(-2, keepdim=True)
+    inverse = torch.linalg.inv_ex((shared.sum(-1).diag_embed() - alpha * shared).detach()).inverse
+    reach = conjugate_gradients(
+        lambda x: degree * x - alpha * times_weights(x),
+        links,
+        25,
+        0 if torch.is_grad_enabled() else 1e-5,  # a training step must not wait for the host
+        lambda x: inverse @ x,
+    )
+    pivot = own_degree - alpha - alpha**2 * (links * reach).sum(-2, keepdim=True)
+    return (alpha * reach / pivot * (degree * own_degree).sqrt()).mT @ seeds
+
+
+def ridge(x: Tensor, targets: Tensor, penalty: float = 1.0) -> Tensor:
+    """Return `(XᵀX + λI)⁻¹ XᵀY` for `[..., rows, dim]` and `[..., rows, columns]`, by the smaller of its two forms."""
+    diagonal = penalty * torch.eye(min(x.shape[-2:]), dtype=x.dtype, device=x.device)
+    if x.shape[-2] < x.shape[-1]:
+        return x.mT @ torch.cholesky_solve(targets, torch.linalg.cholesky_ex(x @ x.mT + diagonal).L)
+    return torch.cholesky_solve(x.mT @ targets, torch.linalg.cholesky_ex(x.mT @ x + diagonal).L)
 
 
 def conjugate_gradients(

@@ -3,7 +3,7 @@
 import argparse
 import difflib
 import re
-from dataclasses import fields, is_dataclass
+from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_type_hints
 
@@ -60,6 +60,30 @@ def read_recipe(track: str, recipe: str) -> Settings:
     return settings
 
 
+def resolve(track: str, recipe: str | None, overrides: Settings, method: str = "", card: str | None = None) -> Settings:
+    """Return the recipe, then those of its `cases` that match the method and the data set's card, then `overrides`.
+
+    `method` is the track's default, for settings that name none.
+    """
+    settings = read_recipe(track, recipe) if recipe else {}
+    cases = settings.pop("cases", None) or []
+    if not (isinstance(cases, list) and all(isinstance(case, dict) for case in cases)):
+        raise InputError(f"'cases' in {recipe} must be a list of settings, each with 'for_methods' or 'for_data'.")
+    method = merge(settings, overrides).get("method") or method
+    if method != settings.get("method", method):
+        settings.pop("options", None)  # They were for the recipe's own method.
+    by_data = any("for_data" in case and "for_methods" not in case for case in cases)
+    for case in cases:
+        conditions = (method, case.pop("for_methods", None)), (card, case.pop("for_data", None))
+        if all(
+            not wanted or value in (wanted if isinstance(wanted, list) else [wanted]) for value, wanted in conditions
+        ):
+            settings = merge(settings, case)
+    if cases and not settings and not by_data:
+        raise InputError(f"The recipe {recipe} has nothing for the method {method}; give `config` a file of your own.")
+    return merge(settings, overrides)
+
+
 def merge(base: Settings, overrides: Settings) -> Settings:
     return base | {
         key: merge(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
@@ -90,5 +114,6 @@ def _tidy(kind: Any, value: Any, where: str) -> Any:
                 raise InputError(f"There is no setting {where}{key}; {remedy}")
         return {key: _tidy(kinds[key], item, f"{where}{key}.") for key, item in value.items() if item is not None}
     if isinstance(value, list) and get_args(kind):
-        return [_tidy(get_args(kind)[0], item, where) for item in value]
+        items = [_tidy(get_args(kind)[0], item, where) for item in value]
+        return [asdict(get_args(kind)[0]()) if item == {} else item for item in items]  # which jsonargparse refuses
     return int(value) if kind in (int, int | None) and isinstance(value, float) and value.is_integer() else value

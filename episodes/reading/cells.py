@@ -79,9 +79,9 @@ def _delimited(content: str, delimiter: str) -> Iterator[Line]:
 
 def _spaced(content: str) -> Iterator[Line]:
     """Read lines of `path label`. Either may have spaces in it, so the path ends at its extension if it has one."""
-    lines = []
+    lines: list[Line] = []
     for number, line in enumerate(map(str.strip, content.split("\n")), 1):
-        if line:
+        if line and not (line.startswith("#") and not lines):
             match = NAME_THEN_REST.fullmatch(line)
             lines.append((number, [cell.strip('"') for cell in (match.groups() if match else line.split(None, 1))]))
     more_columns = all(NUMBERS_OR_SPLIT.fullmatch(" ".join(cells[-1].split())) for _, cells in lines[1:] or lines)
@@ -124,10 +124,24 @@ def _json(path: Path, content: str) -> list[Any]:
         raise kind(f"Line {error.lineno} of {path} is not valid JSON ({error.msg}); put it right.") from error
     if len(values) != 1 or path.suffix.lower() != ".json" or not isinstance(whole := values[0], dict):
         return values[0] if len(values) == 1 and isinstance(values[0], list) else values
-    if lists := [value for value in whole.values() if value and isinstance(value, list) and isinstance(value[0], dict)]:
+    values = list(whole.values())
+    if whole.keys() >= {"columns", "data"}:  # The next three are pandas's.
+        return [dict(zip(whole["columns"], row, strict=False)) for row in whole["data"]]
+    if values and all(isinstance(value, dict) and value and all(map(str.isdigit, value)) for value in values):
+        return [{name: column.get(index) for name, column in whole.items()} for index in values[0]]
+    if (
+        all(isinstance(value, list) for value in values)
+        and len(set(map(len, values))) == 1
+        and whole.keys() & {"label", "labels"}
+    ):
+        return (
+            [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)] if len(whole) > 1 else values[0]
+        )
+    if lists := [value for value in values if value and isinstance(value, list) and isinstance(value[0], dict | list)]:
         return max(lists, key=len)
     if isinstance(labels := whole.get("labels"), dict):  # FiftyOne's
         names = dict(enumerate(whole.get("classes") or []))
+        labels = {file: label.get("label") if isinstance(label, dict) else label for file, label in labels.items()}
         whole = {file: names.get(label, label) if isinstance(label, int) else label for file, label in labels.items()}
     return [[key, each] for key, value in whole.items() for each in (value if isinstance(value, list) else [value])]
 

@@ -9,7 +9,10 @@ Levels = dict[str, list[float]]
 """The values that become black and white, for `integer` images and for `float` ones."""
 
 OVERSHOOT = 0.05  # past a bit depth's range, which resampling leaves
-NO_DATA = -9999  # how instruments and maps mark a pixel that they did not measure
+NO_DATA, HUGE = (
+    (-999, -9999, -32767, -32768, -99999),
+    1e30,
+)  # how instruments and maps mark a pixel that they did not measure
 STRAY = 4  # times the usual brightest value: a glint, which may be clipped
 NARROW = (
     0.75  # A collection whose darkest value is above this share of its brightest is stretched, as thermal ones need.
@@ -72,5 +75,10 @@ def _measured(values: np.ndarray) -> np.ndarray:
     """Return floats, with NaN where a pixel is saturated or holds no data."""
     limits = np.finfo(values.dtype) if values.dtype.kind == "f" else np.iinfo(values.dtype)
     floats = values.astype(np.float64)
-    marks = (floats == NO_DATA) | (floats >= float(limits.max)) | (floats <= min(float(limits.min), -1))
+    marks = (
+        np.isin(floats, NO_DATA)
+        | (abs(floats) > HUGE)
+        | (floats >= float(limits.max))
+        | (floats <= min(float(limits.min), -1))
+    )
     return np.where(marks, np.nan, floats)

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from episodes.errors import InputError, some_of
 from episodes.reading.images import READABLE
-from episodes.reading.names import split_named
+from episodes.reading.names import is_mask, split_named, words
 from episodes.reading.walk import content_hashes, image_files
 from episodes.store import NO_SPLIT, SPLITS
 
@@ -22,6 +22,7 @@ Parts = tuple[str, ...]
 UPLOADED = re.compile(r"^(.*/)?upload/\d+/[0-9a-f]{8}-|^/data/local-files/\?d=")  # by Label Studio
 NUMBERED = re.compile(r"^0*(\d+)(\.0$)?")  # Spreadsheets drop zeros in front, and pandas adds one behind.
 TRAIN_IN_TEST = (SPLITS.index("train"), SPLITS.index("test"))
+ASIDE = {"meta", "metadata", "annotation", "annotations", "labels", "lists", "splits", "csv"}
 MOST_COMPARED = 8  # files of one name, to see whether they are copies
 
 
@@ -30,6 +31,13 @@ class FileFinder:
 
     def __init__(self, folder: Path, pools: Sequence[Path] = ()) -> None:
         self.folder, self.pools = str(folder), [str(pool) for pool in pools]
+
+    @cached_property
+    def root(self) -> str:
+        """The folder to search: the table's, or the one above if that is only a data set's folder of annotations."""
+        above = os.path.dirname(self.folder)
+        is_aside = words(os.path.basename(self.folder)) & ASIDE or above in map(os.path.dirname, self.pools)
+        return above if is_aside and not has_images(self.folder) else self.folder
 
     def find(self, written: str, split: int = NO_SPLIT) -> str | None:
         """Return the one picture that `written` can mean, or None. `split` is that of its row or its table."""
@@ -40,7 +48,7 @@ class FileFinder:
             files = [file for file in files if splits[file] == split] or [
                 file
                 for file in files
-                if splits[file] == NO_SPLIT or (not self._in_pool(file) and (split, splits[file]) != TRAIN_IN_TEST)
+                if splits[file] == NO_SPLIT or (not self.in_pool(file) and (split, splits[file]) != TRAIN_IN_TEST)
             ]
         if len(files) > 1:
             name = written.replace("\\", "/").rpartition("/")[2]
@@ -48,7 +56,7 @@ class FileFinder:
             files = [file for file in files if file.lower().endswith(tuple(READABLE))] or files
         if len(files) > MOST_COMPARED or (len(files) > 1 and len(set(content_hashes(files).values())) != 1):
             raise InputError(f"{written} could be {some_of(files, 2)}; give its folder and extension in the table.")
-        return max(files, key=self._in_pool, default=None)
+        return max(files, key=self.in_pool, default=None)
 
     def candidates(self, written: str) -> list[str]:
         """Return the files at the path as it is written, or else those whose paths end with it, or it with theirs.
@@ -58,7 +66,7 @@ class FileFinder:
         path = written.replace("\\", "/")
         if own := _existing([self.folder], path) or _existing([os.path.join(self.folder, "images")], path):
             return list(dict.fromkeys(own + _existing(self.pools, path)))
-        if os.path.isabs(path) and (os.path.isdir(os.path.dirname(path)) or self._in_pool(path)):
+        if os.path.isabs(path) and (os.path.isdir(os.path.dirname(path)) or self.in_pool(path)):
             return []  # It was deleted, and another file of its name is not it.
         if "://" in path or UPLOADED.match(path):
             path = unquote(UPLOADED.sub("", path)).partition("?")[0]
@@ -66,13 +74,17 @@ class FileFinder:
         endings, wholes = self._index
         return endings.get(parts) or next(filter(None, (wholes.get(parts[:n]) for n in range(len(parts), 0, -1))), [])
 
+    def is_guesswork(self, written: str, file: str) -> bool:
+        """Tell whether nothing but its name leads from a row to `file`, which is in a pool."""
+        return self.in_pool(file) and len(_parts(written)) == 1 and file != self.as_written(written)
+
     def follow(self, rows: dict[str, str]) -> dict[str, str]:
         """From hashes, each with its path as written, to files with that content. The likeliest are read first."""
         found: dict[str, str] = {}
         for files in (
             lambda: (file for path in rows.values() for file in _existing([self.folder, *self.pools], path)),
             lambda: chain.from_iterable(map(image_files, self.pools)),
-            lambda: image_files(self.folder),
+            lambda: image_files(self.root),
         ):
             if len(found) < len(rows):
                 found = {content: file for file, content in content_hashes(files()).items() if content in rows} | found
@@ -81,19 +93,19 @@ class FileFinder:
     def as_written(self, written: str) -> str:
         return os.path.normpath(os.path.join(self.folder, written.replace("\\", "/")))
 
-    def _in_pool(self, file: str) -> bool:
+    def in_pool(self, file: str) -> bool:
         return file.startswith(tuple(os.path.join(pool, "") for pool in self.pools))
 
     def _split_of(self, file: str, written: str) -> int:
         """Return the split that the file's folders name, apart from those that the table spells out or lies in."""
-        shared = os.path.commonpath([file, self.folder]) if self._in_pool(file) else self.folder
+        shared = os.path.commonpath([file, self.folder])
         folders = file[len(shared) :].split(os.sep)[: -len(_parts(written))]
         return next((split for split in map(split_named, folders) if split != NO_SPLIT), NO_SPLIT)
 
     @cached_property
     def _index(self) -> tuple[dict[Parts, list[str]], dict[Parts, list[str]]]:
         """Return the files by every ending of their paths, and by their whole paths, a pool's name included."""
-        paths = {file: file[len(self.folder) :] for file in image_files(self.folder)}
+        paths = {file: file[len(self.root) :] for file in image_files(self.root)}
         for pool in self.pools:
             start = len(os.path.dirname(pool if os.path.isdir(pool) else os.path.dirname(pool)))
             paths |= {file: file[start:] for file in image_files(pool)}
@@ -102,9 +114,15 @@ class FileFinder:
             name, *folders = _parts(path)
             for each in {name, os.path.splitext(name)[0]}:
                 wholes[each, *folders].append(file)
-                for count in range(len(folders) + 1):
+                for count in range(
+                    bool(folders and is_mask(folders[0])), len(folders) + 1
+                ):  # A bare name is no mask's.
                     endings[each, *folders[:count]].append(file)
         return endings, wholes
+
+
+def has_images(folder: str | Path) -> bool:
+    return any(not is_mask(Path(file).parent.name) for file in image_files(folder))
 
 
 def _existing(folders: Iterable[str], path: str) -> list[str]:

@@ -15,16 +15,17 @@ log = logging.getLogger(__name__)
 Columns = dict[str, list[str]]
 """Each column's cells by its header, or by its number from 1 if the table has no header."""
 
-MISSING = ("", "-1", "-1.0", "nan", "NaN", "<NA>")  # how people and pandas say that there is no label
+MISSING = ("", "-1", "-1.0", "nan", "NaN", "<NA>", "#N/A")  # how people and pandas say that there is no label
 # From the surest to the least sure. The first that any header matches decides.
 LABEL_HEADERS = [
     re.compile(r"labels?|class|classname|category"),
     re.compile(r"finelabel|target|choices?|groundtruth|y"),
-    re.compile(r".*(label|class|categor).*"),
+    re.compile(r"(?!pred|sub|super|parent|old).*(label|class|category)(id|idx|index|name|no|num|number)?"),
 ]
 OTHER_HEADERS = re.compile(
     r"|unnamed\d+|index|no|row|[xywh]\d?|[xy](min|max)|width|height|depth|channels|(file)?size|format|date.*|.*time.*"
     r"|.*(ated|ed)at|notes?|comments?|caption|description|confidence|score|.*url|licen[cs]e|annotator|.*fold|md5|sha\d*"
+    r"|labell?er|.*edby|.*confidence|pred.*|text|.*mask.*"
 )
 NO_CLASS = re.compile(r"unlabell?ed|unsorted")
 NUMBER, WHOLE_AS_FLOAT = re.compile(r"[-+]?\d+(\.\d*)?"), re.compile(r"-?\d+\.0+")
@@ -34,6 +35,10 @@ ON, OFF = {"1", "1.0", "true", "x", "yes"}, {"0", "0.0", "false", "", "no"}
 
 class InDoubt(InputError):
     """The table names images, but more than one column could hold their labels."""
+
+    def __init__(self, message: str, candidates: Iterable[list[str]] = ()) -> None:
+        super().__init__(message)
+        self.candidates = list(map(set, candidates))
 
 
 def is_missing(label: object) -> bool:
@@ -58,11 +63,15 @@ def choose_labels(path: Path, columns: Columns, wanted: str | None) -> tuple[lis
         if len(names) != 1:
             raise NotATable(f"{path} has no column {wanted}; give `label_column` one of {some_of(list(columns), 20)}.")
         return _single(path, names[0], columns), True
+    if labels := _one_hot(path, columns, strictly=True):  # even if a class is called `target`
+        return labels, True
     for pattern in LABEL_HEADERS:
-        names = [name for name in columns if pattern.fullmatch(plain(name)) and not NO_CLASS.fullmatch(plain(name))]
+        names = [
+            name for name in columns if pattern.fullmatch(plain(name)) and (plain(name) != "y" or len(columns) == 1)
+        ]
         if pattern is LABEL_HEADERS[-1] and (labels := _one_hot(path, columns)):
             return labels, True
-        if names := [name for name in names if plain(name) != "y" or len(columns) == 1]:
+        if names := [name for name in names if pattern is LABEL_HEADERS[0] or not set(columns[name]) <= {"False", ""}]:
             return _single(path, _only(path, names, columns), columns), True
     names = _plausible(columns)
     if len(names) > 1 and all(map(str.isdigit, columns)):  # With no header, numbers beside a word are a box or a size.
@@ -116,14 +125,23 @@ def check_case(names: Iterable[str]) -> None:
 def _plausible(columns: Columns) -> list[str]:
     """Return the columns that could hold labels: not measurements and, of several, not constants or identifiers."""
     names = [name for name, cells in columns.items() if not (OTHER_HEADERS.fullmatch(plain(name)) or _measures(cells))]
-    return [name for name in names if len(names) == 1 or 1 < len(set(columns[name])) < max(5, len(columns[name]))]
+    return [name for name in names if len(names) == 1 or not _is_constant_or_key(columns[name])]
+
+
+def _is_constant_or_key(cells: list[str]) -> bool:
+    """With one example a class no label repeats either, but an identifier has digits in it."""
+    values = set(cells)
+    return len(values) == 1 or (len(values) == len(cells) > 4 and all(re.search(r"\d", cell) for cell in values))
 
 
 def _only(path: Path, names: list[str], columns: Columns) -> str:
     """Of columns that say the same, as a class's number and its name do, return the one in words."""
     rows = set(zip(*(columns[name] for name in names), strict=True))
     if any(len(set(columns[name])) < len(rows) for name in names):
-        raise InDoubt(f"In {path}, the labels could be in {some_of(names, 20)}; choose one with `label_column`.")
+        raise InDoubt(
+            f"In {path}, the labels could be in {some_of(names, 20)}; choose one with `label_column`.",
+            map(columns.__getitem__, names),
+        )
     return min(names, key=lambda name: _numeric(columns[name]))
 
 
@@ -133,14 +151,16 @@ def _single(path: Path, name: str, columns: Columns) -> list[str]:
     return columns[name]
 
 
-def _one_hot(path: Path, columns: Columns) -> list[str] | None:
-    """Read the labels from a column for each class, if the table is of that kind."""
+def _one_hot(path: Path, columns: Columns, strictly: bool = False) -> list[str] | None:
+    """Read the labels from a column for each class, if there are such. `strictly`, each row must have one on."""
     values = {name: {cell.lower() for cell in set(cells)} for name, cells in columns.items()}
-    names = [name for name in columns if plain(name) and {""} != values[name] <= ON | OFF]
+    names = [name for name in columns if name and {""} != values[name] <= ON | OFF]
     if len(names) < 2 or not any(values[name] & ON for name in names) or set(_plausible(columns)) - set(names):
         return None
     rows = zip(*(columns[name] for name in names), strict=True)
     chosen = [[name for name, cell in zip(names, row, strict=True) if cell.lower() in ON] for row in rows]
+    if strictly and any(len(each) != 1 for each in chosen):
+        return None
     if several := next((each for each in chosen if len(each) > 1), None):
         raise InDoubt(
             f"{path} gives an image several labels ({some_of(several)}); keep one for each, or choose one column of "

@@ -12,7 +12,8 @@ SPLIT_NAMES = {name: code for code, name in enumerate(SPLITS)} | {
     "testing": 2,
 }
 NO_CLASS_WORDS = {"unlabelled", "unlabeled", "unsorted"}
-IMAGE_WORDS = {"image", "images", "img", "imgs"}  # which nobody calls a class
+IMAGE_WORDS = {"image", "images", "img", "imgs"}
+MASK_WORDS = {"mask", "masks", "trimaps", "segmentation", "segmentations", "thumbnail", "thumbnails", "thumbs"}
 HOLDER_WORDS = IMAGE_WORDS.union(
     ("photo", "photos", "pictures", "pics", "frames", "jpg", "jpeg", "png", "files", "data", "dataset", "set", "all"),
     ("part", "batch", "shard", "chunk", "fold"),
@@ -48,7 +49,12 @@ def is_plain(name: str) -> bool:
 
 def says_images(name: str) -> bool:
     """Tell whether the folder is no class even among classes. One called `photos` can be, beside `drawings`."""
-    return is_plain(name) and bool(words(name) & IMAGE_WORDS)
+    return is_plain(name) and bool(words(name) & (IMAGE_WORDS - {"image"}))
+
+
+def is_mask(name: str) -> bool:
+    """Tell whether a folder or a column is named for pictures about the images, which share their names."""
+    return bool(words(name) & MASK_WORDS) and own_words(name) <= MASK_WORDS | {"path", "file", "name"}
 
 
 def is_no_class(name: str) -> bool:

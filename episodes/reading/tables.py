@@ -14,7 +14,7 @@ from episodes.reading.cells import SHEETS, Grid, Line, NotATable, grids
 from episodes.reading.finder import FileFinder
 from episodes.reading.images import EXTENSIONS
 from episodes.reading.labels import MISSING, OFF, Columns, choose_labels, class_names, is_label_header, plain, value_of
-from episodes.reading.names import split_code
+from episodes.reading.names import is_mask, split_code
 from episodes.store import NO_SPLIT
 
 FILE_HEADERS = re.compile(r"(image|img|file|)(path|file|name|id|)")
@@ -79,7 +79,11 @@ def read_table(
         name = next((name for name in columns if plain(name) in map(plain, headers) and name != label_column), None)
         return columns.pop(name) if name else [""] * len(lines)
 
-    splits = take("split", *(name for name in columns if _names_splits(name, columns)))
+    is_class = {cell.lower() for name in columns if plain(name) == "split" for cell in columns[name]} in (
+        {"0", "1"},
+        {"0.0", "1.0"},
+    )  # one-hot
+    splits = take(*["split"] * (not is_class), *(name for name in columns if _names_splits(name, columns)))
     guesses, contents = take(GUESS_COLUMN), take(HASH_COLUMN)
     checks, statuses = (take(CHECKED_COLUMN), take("status")) if any(guesses) else ([""] * len(lines),) * 2
     is_ours = any(contents) or any(guesses)  # and so may stand beside a table that needs a `label_column`
@@ -124,6 +128,12 @@ def _layout(path: Path, grid: Grid, search: Search) -> _Layout | None:
     rows = [cells for _, cells in top if len(cells) > 1]
     columns = [
         {cells[index] for cells in rows if cells[index:]} - {""} for index in range(max(map(len, rows), default=0))
+    ]
+    columns = [
+        set()
+        if any(is_mask(cell) for cells in rows[:1] for cell in cells[index : index + 1] if "." not in cell)
+        else cells
+        for index, cells in enumerate(columns)
     ]
     named = [{cell for cell in cells if cell.lower().endswith(EXTENSIONS)} for cells in columns]
     titled = next((line for line in top if len(line[1]) > 1 and any(map(is_label_header, line[1]))), None)
@@ -170,7 +180,7 @@ def _file_column(path: Path, names: list[str], columns: list[int], rows: list[li
     def files(index: int) -> list[set[str]]:
         return [set(search(cells[index])) if cells[index:] else set() for cells in rows[:50]]
 
-    for chosen in (columns, titled):
+    for chosen in (columns, [index for index in titled if names[index] != "id"]):  # which is often a row's number
         found = {index: files(index) for index in chosen}
         if chosen and all(set.intersection(*each) or not all(each) for each in zip(*found.values(), strict=True)):
             return min(chosen, key=lambda index: sum(map(len, found[index])))  # the one that leaves the least doubt

@@ -27,41 +27,41 @@ def files(path: Path) -> list[str]:
 
 def read(path: Path, files: list[str]) -> Source:
     path = Path(files[0])
-    arrays = _load(path)
+    arrays = load_arrays(path, "images")
     images = arrays["images"][..., None] if arrays["images"].ndim == 3 else arrays["images"]
     if images.dtype != np.uint8 or images.ndim != 4 or images.shape[3] > 4 or not images.size:
         raise InputError(
             f"The images in {path} are {images.dtype} {list(arrays['images'].shape)}; "
             "save them as uint8 [images, height, width] or [images, height, width, channels]."
         )
+    shape = min(images.shape[1:3]), 1 if images.shape[3] < 3 else 3
+    labels, class_names, splits, named = read_labels(path, arrays, len(images))
+    return Source(images, labels, class_names, splits, *shape, named)
+
+
+def read_labels(
+    path: Path, arrays: dict[str, np.ndarray], count: int
+) -> tuple[np.ndarray, list[str], np.ndarray, bool]:
+    """Return the labels, the classes' names, the splits, and whether the names mean anything."""
     if "labels" not in arrays:
         log.info("%s has no array named 'labels', so all its images are unlabelled.", path)
-        arrays["labels"] = np.full(len(images), UNLABELLED)
+    labels = arrays.get("labels", np.full(count, UNLABELLED))
     for key in ("labels", "split"):
-        if key in arrays and arrays[key].shape not in ((len(images),), (len(images), 1)):
-            raise InputError(
-                f"{path} has {len(images)} images but '{key}' of shape {arrays[key].shape}; give one each."
-            )
-    labels, class_names = _classes(path, arrays["labels"].ravel(), arrays.get("class_names"))
-    return Source(
-        images=images,
-        labels=labels,
-        class_names=class_names,
-        splits=_splits(path, arrays["split"].ravel()) if "split" in arrays else NO_SPLIT,
-        size=min(images.shape[1:3]),
-        channels=1 if images.shape[3] < 3 else 3,
-        named="class_names" in arrays or arrays["labels"].dtype.kind in "SU",
-    )
+        if key in arrays and arrays[key].shape not in ((count,), (count, 1)):
+            raise InputError(f"{path} has {count} images but '{key}' of shape {arrays[key].shape}; give one each.")
+    splits = _splits(path, arrays["split"].ravel()) if "split" in arrays else np.full(count, NO_SPLIT)
+    named = "class_names" in arrays or labels.dtype.kind in "SU"
+    return *_classes(path, labels.ravel(), arrays.get("class_names")), splits, named
 
 
-def _load(path: Path) -> dict[str, np.ndarray]:
+def load_arrays(path: Path, main: str) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            if "images" not in archive:
+            if main not in archive:
                 raise InputError(
-                    f"{path} holds {some_of(archive.files)}, but needs arrays named 'images' and 'labels'."
+                    f"{path} holds {some_of(archive.files)}, but needs arrays named '{main}' and 'labels'."
                 )
-            return {key: archive[key] for key in ("images", "labels", "class_names", "split") if key in archive}
+            return {key: archive[key] for key in (main, "labels", "class_names", "split") if key in archive}
     except InputError:
         raise
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:

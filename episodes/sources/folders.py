@@ -84,7 +84,8 @@ def _check_classes(folder: Path, tree: Tree, names: list[str]) -> None:
 
 def _as_classes(tree: Tree, at: str, split: int) -> Iterator[tuple[str, Entry]]:
     for name, below in tree.items():
-        label = "" if is_no_class(name) else None if name == LOOSE or says_images(name) else name
+        is_copy = len(below) > 1 and LOOSE not in below and below.keys() <= tree.keys()  # of the whole, inside itself
+        label = "" if is_no_class(name) else None if name == LOOSE or is_copy or says_images(name) else name
         if (
             label
             and split == NO_SPLIT

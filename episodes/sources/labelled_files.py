@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -12,7 +13,7 @@ import numpy as np
 
 from episodes.errors import InputError, counted, some_of
 from episodes.reading.cells import SUFFIXES, NotATable
-from episodes.reading.finder import FileFinder
+from episodes.reading.finder import FileFinder, has_images
 from episodes.reading.labels import NUMBER, InDoubt, check_case, class_names
 from episodes.reading.names import split_named
 from episodes.reading.tables import Row, Table, read_table
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 
 LAYOUT = "class folders or label tables"
 FOLDERS = "folder"  # as a label column, it means the folders' names
+SAMPLE = re.compile(r"submi|^sample(?!s)", re.IGNORECASE)  # a contest's example of an answer
+Tables = list[tuple[Table, FileFinder]]
 MOST_TABLES = 20  # in one folder. More are notes on single images.
 
 
@@ -49,19 +52,19 @@ def list_folder(path: Path, label_column: str | None = None, pools: Sequence[Pat
     is_pool = cache(lambda folder: any(map(Path(folder).resolve().is_relative_to, apart)))  # even if it is linked here
     everything = [file for file in all_files(path) if not (apart and is_pool(os.path.dirname(file)))]
     files = list(filter(looks_like_image, everything))
-    tables = [] if label_column == FOLDERS else _tables(everything, label_column, pools)
     try:
-        folders = folder_entries(path, files)
-    except InputError:
-        if not tables:
-            raise
-        folders = dict.fromkeys(files, Entry(None, NO_SPLIT))
-    if label_column == FOLDERS and not any(entry.label for entry in folders.values()):
+        folders, refusal = folder_entries(path, files), None
+    except InputError as error:
+        folders, refusal = dict.fromkeys(files, Entry(None, NO_SPLIT)), error
+    classes = {entry.label for entry in folders.values() if entry.label}
+    tables = [] if label_column == FOLDERS else _tables(everything, label_column, pools, classes)
+    tables = _labelling(tables, len(files), classes)
+    if label_column == FOLDERS and not classes:
         folders = folder_entries(path, files, top_level=True)
+    elif refusal and not tables:
+        raise refusal
     if label_column not in (None, FOLDERS) and not (tables or pools):
         raise InputError(f"No table in {path} has the column {label_column}; check its name, or leave it out.")
-    has_classes = len({entry.label for entry in folders.values() if entry.label}) > 1
-    tables = [each for each in tables if not _is_placeholder(each[0])] or ([] if has_classes else tables)
     entries = _with_tables(path, folders, tables, label_column is not None) if tables else folders
     entries = {file: entry for file, entry in entries.items() if entry.label is not None}
     if entries and (outside := [file for file in files if file not in entries]) and len(apart) == len(pools):
@@ -75,10 +78,20 @@ def locate(table: Table, finder: FileFinder, rows: list[Row]) -> list[str | None
     """Return each row's file. A row with a hash follows the content, and takes no other file at its path."""
     moved = finder.follow({row.content: row.file for row in rows if row.content})
     split = split_named(table.path.stem)
-    return [
+    files = [
         moved.get(row.content) if row.content else finder.find(row.file, split if row.split == NO_SPLIT else row.split)
         for row in rows
     ]
+    loose = [
+        bool(file and not row.content and finder.is_guesswork(row.file, file))
+        for row, file in zip(rows, files, strict=True)
+    ]
+    # Where other bare names are of images outside the pools, a namesake in a pool is not the one that went missing.
+    if any(loose) and any(
+        file and "/" not in row.file and not finder.in_pool(file) for row, file in zip(rows, files, strict=True)
+    ):
+        return [None if is_loose else file for file, is_loose in zip(files, loose, strict=True)]
+    return files
 
 
 def _entries(table: Table, finder: FileFinder) -> dict[str, Entry]:
@@ -102,46 +115,53 @@ def _entries(table: Table, finder: FileFinder) -> dict[str, Entry]:
     return {file: Entry("" if row.is_guess else row.label, row.split) for file, row in rows.items()}
 
 
-def _tables(files: list[str], label_column: str | None, pools: Sequence[Path]) -> list[tuple[Table, FileFinder]]:
-    """Read those of `files` that are label tables. One in a folder without images names those of the folder above."""
+def _tables(files: list[str], label_column: str | None, pools: Sequence[Path], classes: set[str]) -> Tables:
+    """Read those of `files` that name images. One in a folder without images names those of the folder above."""
     candidates, found = [file for file in files if file.lower().endswith(SUFFIXES)], []
     counts = Counter(map(os.path.dirname, candidates))
-    top = Path(os.path.commonpath(list(map(os.path.dirname, files)))) if candidates else Path()
+    top = Path(os.path.commonpath(list({os.path.dirname(file) for file in files}))) if candidates else Path()
     finder_in = cache(lambda folder: FileFinder(folder, pools))
     for path in (Path(file) for file in candidates if counts[os.path.dirname(file)] <= MOST_TABLES):
         folder = path.parent
-        while folder != top and not any(map(looks_like_image, all_files(folder))):
+        while folder != top and not has_images(folder):
             folder = folder.parent
         try:
-            table = read_table(path, finder_in(folder), label_column)
+            found.append((read_table(path, finder_in(folder), label_column), finder_in(folder)))
         except NotATable:
             continue
         except InDoubt as doubt:
-            raise InputError(f"{doubt} To take the folders' names, set `label_column={FOLDERS}`.") from doubt
-        if not _is_index(table, len(files) - len(candidates)):
-            found.append((table, finder_in(folder)))
+            if classes not in doubt.candidates:  # Otherwise the folders say which is meant.
+                raise InputError(f"{doubt} To take the folders' names, set `label_column={FOLDERS}`.") from doubt
     return found
 
 
-def _is_index(table: Table, files: int) -> bool:
-    """Tell a list of classes by number, or of files with their numbers or one fact about all, from a label table."""
-    labels = {row.label for row in table.rows}
-    if len(labels) < len(table.rows):
-        return len(labels) == 1 and not table.declared
-    is_legend = all(row.file.isdigit() for row in table.rows) and 2 * len(labels) <= files
-    return is_legend or (not table.declared and all(map(NUMBER.fullmatch, labels)))
+def _labelling(tables: Tables, images: int, classes: set[str]) -> Tables:
+    """Keep the tables that give true labels. Data sets also come with lists, checksums, captions and sample answers."""
+    declared = {row.label for table, _ in tables if table.declared for row in table.rows}
+
+    def could_label(table: Table) -> bool:
+        labels = {row.label for row in table.rows}
+        if table.declared or (declared and labels <= declared):
+            return bool(labels)
+        is_numbering = len(labels) == len(table.rows) and all(map(NUMBER.fullmatch, labels))
+        if declared or len(labels) < 2 or is_numbering:
+            return False
+        # Beside class folders it must have their names, or be a real table of most images with few values.
+        is_like_classes = 2 * len(labels) - 1 <= len(table.rows) >= images / 2 and table.path.suffix.lower() != ".txt"
+        return len(classes) < 2 or bool(labels & classes) or is_like_classes
+
+    def is_weak(table: Table, finder: FileFinder) -> bool:
+        labels, rows = {row.label for row in table.rows}, table.rows
+        is_legend = len(labels) == len(rows) <= images / 2 and all(row.file.isdigit() for row in rows)
+        names = [table.path.stem, *Path(min(finder.candidates(rows[0].file), default="")).parts[-3:-1]]
+        is_filler = len(labels) == 1 and len(rows) > 20 and SPLITS.index("test") in map(split_named, names)
+        return is_legend or is_filler or bool(SAMPLE.search(table.path.stem)) or any(row.is_guess for row in rows)
+
+    tables = [each for each in tables if could_label(each[0])]
+    return [each for each in tables if not is_weak(*each)] or ([] if len(classes) > 1 else tables)
 
 
-def _is_placeholder(table: Table) -> bool:
-    """Tell a contest's sample submission, or our own predictions, from a table of true labels."""
-    one_label = len({row.label for row in table.rows}) == 1 and split_named(table.path.stem) == SPLITS.index("test")
-    constant = one_label and len(table.rows) > 50
-    return constant or "submi" in table.path.stem.lower() or any(row.is_guess for row in table.rows)
-
-
-def _with_tables(
-    path: Path, folders: dict[str, Entry], tables: list[tuple[Table, FileFinder]], chosen: bool
-) -> dict[str, Entry]:
+def _with_tables(path: Path, folders: dict[str, Entry], tables: Tables, chosen: bool) -> dict[str, Entry]:
     listed = _merged(folders, tables)
     in_folders = {file: entry.label for file, entry in folders.items() if entry.label}
     meanings = class_names({entry.label or "" for entry in listed.values()}, set(in_folders.values()))
@@ -174,7 +194,7 @@ def _with_tables(
     return folders | named
 
 
-def _merged(folders: dict[str, Entry], tables: list[tuple[Table, FileFinder]]) -> dict[str, Entry]:
+def _merged(folders: dict[str, Entry], tables: Tables) -> dict[str, Entry]:
     """Join the tables. A row with no split takes that of its table's name, or else of its image's folder."""
     entries: dict[str, Entry] = {}
     sources: dict[str, Path] = {}

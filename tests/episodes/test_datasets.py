@@ -79,7 +79,7 @@ def test_our_model_classifies_learn2learns_tasks_drawn_from_a_store(l2l, run, pa
 
 
 def test_learn2learns_maml_differentiates_through_our_encoder(l2l, run):
-    maml = l2l.algorithms.MAML(Trained.load(run).model.encoder.train().double(), lr=0.1)
+    maml = l2l.algorithms.MAML(Trained.load(run).model.encoder.network.train().double(), lr=0.1)
     images = torch.rand(12, 1, 28, 28).double() * 255
 
     def meta_gradient(images):

@@ -44,7 +44,12 @@ def test_floats_keep_their_order_and_most_of_their_levels(scale, offset):
     picture = PICTURE[..., 0].copy()
     picture[-2:, -2:] = 0
     values = (picture * float(scale) + offset).astype(np.float32)
-    values[5:9, 5:9], values[12:16, 5:9], picture[5:9, 5:9], picture[12:16, 5:9] = np.nan, -9999, 0, 0
+    values[5:9, 5:9], values[12:16, 5:9], picture[5:9, 5:9], picture[12:16, 5:9] = (
+        np.nan,
+        -9999 if offset else -3.4e38,
+        0,
+        0,
+    )
     assert abs(stored(values, values)[0, ..., 0] - picture).max() <= 1
 
 

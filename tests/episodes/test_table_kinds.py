@@ -38,12 +38,13 @@ def text(header, row):
 
 
 def task(number, *labels):
-    answer = {"result": [{"value": {"choices": labels}, "from_name": "kind", "type": "choices"}], "lead_time": 1.5}
+    answer = {"result": [{"value": {"choices": labels}, "from_name": "kind", "type": "choices"}], "ground_truth": False}
     guess = {"result": [{"value": {"choices": ["wrong"]}}]}
     data = {"image": f"/data/upload/3/0a1b2c3d-{number:03}.png"}
     return {"id": 5 - number, "annotations": [answer], "predictions": [guess], "data": data}
 
 
+FRAME = pd.DataFrame({"file": [f"{number:03}.png" for number in range(6)], "label": LABELS})
 TABLES = {
     "ids.csv": text("id,target", lambda n, c: f"{n},{c}"),
     "pandas.csv": text(",photo,species", lambda n, c: f"{5 - n},{n}.0,{c}"),
@@ -56,6 +57,9 @@ TABLES = {
     "label-first.txt": text("", lambda n, c: f"{c} pics/{n:03}.png"),
     "urls.tsv": text("url\tlabel", lambda n, c: f"https://example.org/pics/{n:03}.png?v=1\t{c}"),
     "lines.jsonl": text("", lambda n, c: json.dumps({"meta": {"label": c}, "file_name": f"pics/{n:03}.png"})),
+    **{f"{way}.json": FRAME.to_json(orient=way) for way in ("columns", "split", "records")},
+    "lists.json": json.dumps(FRAME.to_dict("list")),
+    "stylegan.json": json.dumps({"labels": FRAME.to_numpy().tolist()}),
     "pairs.json": json.dumps({f"{n:03}.png": c for n, c in ROWS}),
     "by-class.json": json.dumps({name: [f"{n:03}.png" for n, c in ROWS if c == name] for name in NUMBER}),
     "fiftyone.json": json.dumps({"classes": list(NUMBER), "labels": {f"{n:03}": NUMBER[c] for n, c in ROWS}}),
@@ -88,6 +92,20 @@ def test_a_workbook_with_a_title_merged_cells_and_notes():
     book.copy_worksheet(sheet)
     book.save("data/t.xlsx")
     with pytest.raises(InputError, match="Several sheets"):
+        labels_of("data")
+
+
+@pytest.mark.parametrize("names", [("target", "clutter", "tank"), ("+", "-", "1"), ("whole", "split", "crushed")])
+def test_one_hot_classes_may_have_any_names(names):
+    Path("data/t.csv").write_text(
+        text(",".join(["file", *names]), lambda n, c: f"{n}," + ",".join(f"{c == k:d}" for k in NUMBER))
+    )
+    assert labels_of("data") == [names[NUMBER[label]] for label in LABELS]
+
+
+def test_with_one_example_a_class_the_labels_are_no_identifiers():
+    Path("data/t.csv").write_text(text("file,species,photographer", lambda n, c: f"{n},{'abcdef'[n]},{c}"))
+    with pytest.raises(InputError, match="species, photographer"):
         labels_of("data")
 
 

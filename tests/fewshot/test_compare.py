@@ -28,7 +28,7 @@ def hard():
 def test_heads_are_compared_on_the_same_episodes(run, hard, capsys):
     result, _ = printed(evaluate, capsys, "--run", run, *hard, "--head", "all", "soft_kmeans:steps=0", "--shot", "1,3")
     scores = {(score["head"], score["shot"]): score for score in result["scores"]}
-    assert len(scores) == 18 and result["accuracy"] == scores["prototypes", 1]["accuracy"]
+    assert len(scores) == 20 and result["accuracy"] == scores["prototypes", 1]["accuracy"]
     assert scores["tpn", 3]["accuracy"] == printed(evaluate, capsys, "--run", run, *hard, "--shot", 3)[0]["accuracy"]
     other = scores["soft_kmeans:steps=0", 3]
     assert other["gain"] == pytest.approx(other["accuracy"] - scores["prototypes", 3]["accuracy"])
@@ -88,15 +88,19 @@ def test_a_faulty_head_gets_no_score(run, capsys, body, cause):
 def test_the_default_recipe_trains_the_encoder_and_then_only_the_graph(quick):
     runner = make_runner(make_plan("photos", quick | {"steps": 30, "size": 48}), Path(), torch.device("cpu"))
     model, sizes = runner.phases[0].task.model, []
-    model.encoder.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0].shape[2]))
+    model.encoder.network.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0].shape[2]))
 
     def changed_by(steps):
         before = {name: tensor.clone() for name, tensor in model.state_dict().items()}
         for _ in range(steps):
             runner.train_step()
-        return {name.split(".")[0] for name, now in model.state_dict().items() if not torch.equal(now, before[name])}
+        return {
+            name.removeprefix("encoder.").split(".")[0]
+            for name, now in model.state_dict().items()
+            if not torch.equal(now, before[name])
+        }
 
-    assert changed_by(runner.phases[0].steps) == {"encoder"}
+    assert changed_by(runner.phases[0].steps) == {"network"}
     assert changed_by(runner.phases[1].steps) == {"scale", "head"}
     assert sizes == sorted(sizes) and set(sizes) == {32, 36, 48}
 
@@ -128,4 +132,4 @@ def test_resnet12_trains_and_loads(quick):
 def test_a_run_stopped_before_any_validation_has_its_whitening_measured(quick, monkeypatch):
     stop, loss = threading.Event(), task.ClassifierTask.loss
     monkeypatch.setattr(task.ClassifierTask, "loss", lambda *arguments: stop.set() or loss(*arguments))
-    assert Trained.load(train(make_plan("photos", quick), stop=stop).folder).model.whitening.mean.norm() > 0.5
+    assert Trained.load(train(make_plan("photos", quick), stop=stop).folder).model.encoder.whitening.mean.norm() > 0.5

@@ -12,11 +12,17 @@ from episodes.errors import InputError
 from episodes.sampling.sampler import EpisodeSampler
 from episodes.splits import split_by_class
 from tests.helpers import error, pattern_images, save_arrays
-from tpn.fewshot import feature_cache
+from tpn.encoders.embedding import embed_store
+from tpn.encoders.source import EncoderSource
+from tpn.fewshot import evaluate as evaluation
 from tpn.fewshot.config import EvalConfig
-from tpn.fewshot.evaluate import evaluate, new_classes
+from tpn.fewshot.evaluate import evaluate
 from tpn.fewshot.scoring import embed, mean_and_interval
 from tpn.fewshot.trained import Trained, newest_run
+
+
+def new_classes(trained, store, split):
+    return evaluation.new_classes(store, split, trained.model.encoder.seen, store.fingerprint == trained.fingerprint)
 
 
 def test_the_result_is_that_of_running_each_episode_from_its_pixels(run, device, tmp_path):
@@ -52,20 +58,21 @@ def test_noise_scores_chance(run):
 
 
 def test_an_images_features_do_not_depend_on_its_batch(run, patterns):
-    model, store = Trained.load(run).model, open_store(patterns)
+    model, store = Trained.load(run).model.encoder, open_store(patterns)
     assert error(embed(model, store, np.arange(3)).vectors, embed(model, store, np.arange(200)).vectors[:3]) < 1e-3
 
 
-def test_features_are_cached_for_the_same_weights_only(run, patterns, monkeypatch):
-    calls = []
-    monkeypatch.setattr(feature_cache, "embed", lambda *arguments: calls.append(1) or embed(*arguments))
-    model, store, rows = Trained.load(run).model, open_store(patterns), np.arange(17)
-    first, second = (feature_cache.cached_features(model, store, rows, rows)[1] for _ in range(2))
-    assert len(calls) == 1
-    assert torch.equal(first.vectors, second.vectors)
-    model.encoder[0].norm.running_mean += 1
-    feature_cache.cached_features(model, store, rows, rows)
-    assert len(calls) == 2
+def test_features_are_cached_for_the_same_weights_only(run, patterns, caplog):
+    caplog.set_level("INFO")
+    store, rows, cpu = open_store(patterns), np.arange(17), torch.device("cpu")
+    first, second = (embed_store(EncoderSource(run), store, rows, cpu) for _ in range(2))
+    assert "Embedding 0 new" in caplog.messages[-1] and torch.equal(first.sigma, second.sigma)
+    trained = Trained.load(run)
+    assert error(first.sigma, embed(trained.model.encoder, store, rows).sigma) < 1e-4
+    trained.model.encoder.network[0].norm.running_mean += 1
+    trained.save(Path("other.safetensors"))
+    embed_store(EncoderSource("other.safetensors"), store, rows, cpu)
+    assert "Embedding 17 new" in caplog.messages[-1]
 
 
 def test_other_data_is_converted_and_used_whole(run, tmp_path):

@@ -10,8 +10,8 @@ from sklearn.preprocessing import normalize
 
 from tests.helpers import error
 from tests.test_graph import plain_scores
+from tpn.encoders.features import Features
 from tpn.fewshot.config import HEADS
-from tpn.fewshot.features import Features
 from tpn.fewshot.head import Head, load_head
 from tpn.plugins import shipped_names
 
@@ -121,6 +121,17 @@ def test_a_head_matches_its_plain_version(name, options, plain, gives_logits, di
     for place, z in enumerate(Features.join([support, queries]).vectors.numpy()):
         expected = plain(head, z, one_hot[place].numpy())
         assert error(scores[place].softmax(1) if gives_logits else scores[place], expected) < 2e-3
+
+
+@pytest.mark.parametrize("name", ["alpha_tim", "graph_kmeans", "graph_ridge", "label_propagation", "soft_kmeans"])
+def test_a_direction_that_all_features_share_does_no_harm(name):
+    support, one_hot, queries = episodes(80, spread=2)
+    known, unknown = (Features(part.vectors + 6) for part in (support, queries))
+    right = [
+        (load_head(each)(known, one_hot, unknown).argmax(2) == torch.arange(80) % WAY).sum()
+        for each in (name, "prototypes")
+    ]
+    assert right[0] >= right[1]
 
 
 def test_prototypes_are_scikit_learns_nearest_centroids():

@@ -3,10 +3,8 @@ import pytest
 import torch
 
 from tests.helpers import save_arrays
-from tpn.fewshot.config import TrainConfig
 from tpn.fewshot.plan import make_plan
-from tpn.fewshot.train import train
-from tpn.fewshot.trained import new_model
+from tpn.fewshot.train import new_model, train
 
 
 def test_the_same_seed_gives_every_model_the_same_episodes(quick):
@@ -44,9 +42,10 @@ def test_the_default_recipe_fits_itself_to_little_data(quick, tmp_path, size, ch
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_papers_model_starts_with_a_graph_that_carries_labels(seed):
-    model = new_model(3, TrainConfig(seed=seed))
+    data = save_arrays("colour.npz", 15, each=2, size=84, channels=3)
+    model = new_model(make_plan("paper", {"data": data, "seed": seed, "shot": 1, "query": 1}))
     support, queries = model(torch.rand(20, 3, 84, 84) * 255).split([5, 15])
     scores = model.head(support, torch.eye(5), queries)
     torch.nn.functional.cross_entropy(scores, torch.arange(15) % 5).backward()
     assert scores.min() > 0.01
-    assert model.encoder[0].conv.weight.grad.norm() > 1e-4
+    assert model.encoder.network[0].conv.weight.grad.norm() > 1e-4

@@ -11,7 +11,8 @@ from episodes.errors import InputError
 from episodes.sampling.sampler import Episodes
 from tests.helpers import Trap, error, printed, refusal, save_arrays
 from tpn.cli import evaluate
-from tpn.fewshot.authors import our_name, read_authors
+from tpn.encoders.authors import load_unzipped, our_name, read_authors
+from tpn.encoders.model_file import ModelFile, renamed_from_format_1
 from tpn.fewshot.plan import make_plan
 from tpn.fewshot.scoring import embed
 from tpn.fewshot.train import make_runner
@@ -24,11 +25,8 @@ PRECISIONS = pytest.mark.parametrize(
 
 
 def section(reference, prefix):
-    return {
-        our_name(key.removeprefix(prefix)): torch.from_numpy(reference[key])
-        for key in reference
-        if key.startswith(prefix)
-    }
+    keys = [key for key in reference if key.startswith(prefix)]
+    return renamed_from_format_1({our_name(key.removeprefix(prefix)): torch.from_numpy(reference[key]) for key in keys})
 
 
 def all_scores(model, nodes, reference):
@@ -54,7 +52,8 @@ def task(reference, dtype, device, tmp_path, monkeypatch):
         "draw",
         lambda _: Episodes(rows[:, :10], labels[:, :10], rows[:, :0], rows[:, 10:], labels[:, 10:]),
     )
-    task.model.register_forward_pre_hook(lambda _, inputs: (inputs[0].to(dtype), *inputs[1:]))
+    task.model.encoder.network.register_forward_pre_hook(lambda _, inputs: inputs[0].to(dtype))
+    monkeypatch.setattr("tpn.encoders.encoder.encode", lambda network, images: network(images))
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     return task.to(dtype)
 
@@ -79,7 +78,7 @@ def test_training_step(reference, task, dtype, values, gradients):
 
 @PRECISIONS
 def test_evaluation(reference, task, dtype, values, gradients):
-    features = embed(task.model.eval(), task.plan.store, np.arange(40))
+    features = embed(task.model.eval().encoder, task.plan.store, np.arange(40))
     assert error(features.sigma, reference["eval/sigma"]) < values
     assert error(all_scores(task.model, features, reference), reference["eval/scores"]) < values
     assert error(task.loss(Step(0, 0))["loss"], reference["eval/loss"][()]) < values
@@ -110,7 +109,7 @@ def test_the_old_format_gives_what_was_saved():
     state = torch.nn.BatchNorm2d(3).state_dict()
     state["view"] = torch.rand(4, 5).double()[1:, ::2].T
     torch.save(state, "old.t7", _use_new_zipfile_serialization=False)
-    torch.testing.assert_close(read_authors(Path("old.t7"))[0], state, rtol=0, atol=0)
+    torch.testing.assert_close(load_unzipped(Path("old.t7")), dict(state), rtol=0, atol=0)
     Path("old.t7").write_bytes(Path("old.t7").read_bytes()[:-8])
     with pytest.raises(InputError, match="damaged"):
         read_authors(Path("old.t7"))
@@ -141,5 +140,5 @@ def test_a_checkpoint_that_saw_bgr_gets_it(reference, seen, data, flipped):
     images = torch.tensor(seen).to(first)[:, None, None] + 30 * torch.randn(4, 3, 84, 84).to(first)
     maps = torch.nn.functional.conv2d(images, first, weights["encoder.layer1.0.bias"], padding=1)
     torch.save(weights | {"encoder.layer1.1.running_mean": maps.mean((0, 2, 3))}, "model.t7")
-    loaded = Trained.load("model.t7", save_arrays(f"{data}.npz", 2)).model.encoder[0].conv.weight
+    loaded = ModelFile.read("model.t7", save_arrays(f"{data}.npz", 2)).encoder().network[0].conv.weight
     assert torch.equal(loaded, (first.flip(1) if flipped else first).float())

@@ -9,9 +9,11 @@ from scipy.special import softmax
 from scipy.stats import entropy
 from torch import nn
 
-from tpn.flat.classifier import Classifier
+from tpn.encoders.config import Architecture
+from tpn.encoders.encoder import Encoder
 from tpn.flat.config import NetworkConfig, method_names
 from tpn.flat.method import load_method
+from tpn.flat.model import FlatModel
 
 CLASSES = 4
 RNG = np.random.default_rng(0)
@@ -19,8 +21,13 @@ LABELLED, WEAK, STRONG = (RNG.random((count, 9)) for count in (4, 30, 30))
 WEIGHTS = RNG.normal(0, 3, (3, 9, CLASSES))  # two networks and a teacher
 
 
+def flat_model(config, channels, size, classes, networks=1):
+    architecture = Architecture(config.name, size, channels, {"width": config.width})
+    return FlatModel(config, (Encoder(architecture) for _ in range(networks)), classes)
+
+
 def linear(*weights):
-    model = Classifier(NetworkConfig(width=1), 1, 16, CLASSES)
+    model = flat_model(NetworkConfig(width=1), 1, 16, CLASSES)
     model.networks = nn.ModuleList(nn.Sequential(nn.Flatten(), nn.Linear(9, CLASSES, bias=False)) for _ in weights)
     for network, weight in zip(model.networks, weights, strict=True):
         network[1].weight.data = torch.tensor(weight.T)
@@ -95,7 +102,7 @@ def test_a_method_is_its_equation(name, monkeypatch):
 
 @pytest.mark.parametrize("name", ["wct", "deep_cotraining"])
 def test_attacks_leave_the_running_statistics_alone(name):
-    model = Classifier(NetworkConfig(width=8), 1, 16, CLASSES, networks=2)
+    model = flat_model(NetworkConfig(width=8), 1, 16, CLASSES, networks=2)
     images = SimpleNamespace(
         labels=torch.arange(4), labelled=lambda: torch.rand(4, 1, 16, 16), strong=lambda: torch.rand(6, 1, 16, 16)
     )
@@ -107,7 +114,7 @@ def test_attacks_leave_the_running_statistics_alone(name):
     ("name", "millions"), [("small_cnn", 1.63), ("wrn_28_2", 1.47), ("cnn13", 3.12), ("fast", 0.28)]
 )
 def test_networks_have_their_sizes_and_take_small_and_large_images(name, millions):
-    model = Classifier(NetworkConfig(name), 3, 32, 10)
+    model = flat_model(NetworkConfig(name), 3, 32, 10)
     assert sum(weight.numel() for weight in model.parameters()) / 1e6 == pytest.approx(millions, abs=0.006)
     for size in (16, 84):
-        assert Classifier(NetworkConfig(name), 1, size, 7)(torch.rand(2, 1, size, size)).shape == (2, 7)
+        assert flat_model(NetworkConfig(name), 1, size, 7)(torch.rand(2, 1, size, size)).shape == (2, 7)

@@ -12,9 +12,9 @@ from episodes.catalog import open_store
 from episodes.reading.tables import read_table
 from tests.helpers import pattern_images, printed, refusal, save_arrays, save_image
 from tpn.cli import flat, predict
-from tpn.predict import embedding, encoders
+from tpn.encoders import embedding
+from tpn.encoders.source import EncoderSource
 from tpn.predict.collection import gather
-from tpn.predict.config import EncoderConfig
 from tpn.predict.label import label_images
 
 
@@ -50,7 +50,7 @@ def test_a_folder_is_labelled_and_names_stay_text(flags, truth, capsys, device):
 
 def test_a_flat_run_is_an_encoder_too(truth, capsys):
     trained, _ = printed(flat, capsys, "--data", save_arrays("other.npz", 4), "--labels", 8, "--steps", 5)
-    done = label_images("known", "pool", config=EncoderConfig(run=trained["run"]))
+    done = label_images("known", "pool", encoder=trained["run"])
     assert sum(truth[row.path] == row.label for row in done.rows) >= len(truth) - 2
     assert not Path("predictions.csv").exists()
 
@@ -105,12 +105,12 @@ def test_the_model_is_loaded_only_for_a_new_image_and_its_versions_never_mix(fla
     monkeypatch.setenv("TPN_CACHE", str(tmp_path / "cache"))
     Path("pool/empty.jpg").touch()
     printed(predict, capsys, *flags)
-    load = encoders._trained
-    monkeypatch.setattr(encoders, "_trained", None)
+    monkeypatch.setattr(EncoderSource, "encoder", None)
     assert "Embedding 0 new images; the cache has 38" in printed(predict, capsys, *flags)[1]
-    monkeypatch.setattr(encoders, "_trained", lambda *arguments: load(*arguments)._replace(weights="newer"))
+    monkeypatch.setattr(EncoderSource, "encoder", property(lambda source: source.file.encoder()))
+    monkeypatch.setattr(EncoderSource, "fingerprint", "newer")
     save_image(Path("pool/new.png"), pattern_images(1)[0][0])
-    assert "Embedding 39 new images" in printed(predict, capsys, *flags)[1]
+    assert "the cache has 0" in printed(predict, capsys, *flags)[1]
 
 
 def test_a_table_never_labels_another_file_of_the_same_name(truth):

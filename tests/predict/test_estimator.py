@@ -8,12 +8,13 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from tests.helpers import error
 from tpn.clusters import unit
+from tpn.encoders.features import Features
+from tpn.fewshot.heads.graph_ridge import SHARPNESS, GraphRidge
 from tpn.graph import affinity, keep_nearest, normalise
 from tpn.predict import neighbours
 from tpn.predict.estimator import LabelPropagation
-from tpn.predict.linear import ridge
-from tpn.predict.sparse_graph import SHARPNESS, neighbour_graph, smooth
-from tpn.propagate import propagate
+from tpn.predict.sparse_graph import neighbour_graph
+from tpn.propagate import propagate, propagate_sparse, ridge
 
 
 def clusters(*sizes, noise=1.0, dim=40, seed=0):
@@ -35,7 +36,15 @@ def test_the_sparse_graph_and_solver_match_the_episodic_ones(nodes):
     weights = keep_nearest(affinity(z, torch.full((nodes,), (SHARPNESS * 50) ** -0.5, dtype=z.dtype)), 9)
     dense, graph = normalise(weights.fill_diagonal_(0)), neighbour_graph(z, 8)
     assert error(graph.times(torch.eye(nodes).double()), dense) < 1e-10
-    assert error(smooth(graph, z, 0.8), propagate(dense, z, 0.8)) < 0.02
+    assert error(propagate_sparse(graph.times, z, 0.8), propagate(dense, z, 0.8)) < 0.02
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_head_graph_ridge_is_the_estimator(seed):
+    x, _, y = clusters(60, 30, 10, 10, noise=1.7, seed=seed)
+    support, queries = (Features(torch.from_numpy(x[rows])) for rows in (y >= 0, y < 0))
+    labels = GraphRidge()(support, torch.eye(4), queries).argmax(1).numpy()
+    assert (labels == LabelPropagation().fit(x, y).transduction_[y < 0]).mean() > 0.98
 
 
 @pytest.mark.parametrize("rows", [5, 50])

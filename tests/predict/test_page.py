@@ -10,7 +10,6 @@ import pytest
 from episodes.reading.tables import read_table
 from tests.helpers import pattern_images, save_image
 from tpn.predict import review
-from tpn.predict.config import EncoderConfig
 from tpn.predict.label import label_images
 
 webdriver = pytest.importorskip("selenium.webdriver")
@@ -41,8 +40,7 @@ def test_labels_are_corrected_kept_saved_and_used(run, truth, browser, monkeypat
         webdriver.ActionChains(browser).send_keys(*keys).perform()
 
     monkeypatch.setattr(review, "MOST_INSIDE", 10)
-    config = EncoderConfig(run=str(run))
-    first = label_images("known", "pool", "out #1.csv", config)
+    first = label_images("known", "pool", "out #1.csv", encoder=run)
     browser.get(Path("out #1.html").resolve().as_uri())
     assert [str(Path("pool", name).resolve()) for name in texts(".file")] == first.suggested
     assert texts("nav button span")[-4:] == first.classes and not texts("b")
@@ -67,13 +65,13 @@ def test_labels_are_corrected_kept_saved_and_used(run, truth, browser, monkeypat
         time.sleep(0.05)
     assert {row.file: row.label for row in read_table(table).rows} == expected
     assert "\"'@new" in table.read_text("utf-8")
-    second = label_images(["known", table], "pool", "out #1.csv", config)
+    second = label_images(["known", table], "pool", "out #1.csv", encoder=run)
     assert {row.path: row.label for row in second.rows if row.status == "labelled"} == expected
 
     # The browser's labels give way to an edit of the saved table, and do not pass to a new image of an old name.
     table.write_text(table.read_text("utf-8").replace("new, </script>", "newer"), "utf-8")
     save_image(Path(files[0]), pattern_images(1)[0][0])
-    label_images(["known", table], "pool", "out #1.csv", config)
+    label_images(["known", table], "pool", "out #1.csv", encoder=run)
     browser.refresh()
     next(view for view in browser.find_elements("css selector", "nav button") if "Your labels" in view.text).click()
     assert texts(".label") == ["<b>x", "@newer", runner_up]

@@ -9,7 +9,6 @@ import pytest
 
 from episodes.errors import InputError
 from tests.helpers import pattern_images, save_image
-from tpn.predict.config import EncoderConfig
 from tpn.predict.estimator import LabelPropagation
 from tpn.predict.label import label_images
 
@@ -21,7 +20,7 @@ def given(run):
     """Gives the labels that a run takes as certain, by file name."""
 
     def given(*labelled, pool="pool", out=None):
-        rows = label_images(labelled, pool, out, EncoderConfig(run=str(run))).rows
+        rows = label_images(labelled, pool, out, encoder=run).rows
         return {Path(row.path).name: row.label for row in rows if row.status == "labelled"}
 
     return given
@@ -91,6 +90,17 @@ def test_a_name_alone_never_labels_what_could_be_another_picture(given, folders,
     else:
         with pytest.raises(InputError, match="could be"):
             given(name, pool=folders[1])
+
+
+def test_nor_does_it_from_a_folder_of_annotations_or_for_a_deleted_picture(given):
+    for row in range(3):
+        save_image(Path(f"trip1/{row}.png"), IMAGES[row]), save_image(Path(f"trip2/{row}.png"), IMAGES[12 + row])
+    Path("meta").mkdir(), Path("meta/t.csv").write_text("file,label\n0.png,a\n1.png,b\n2.png,b\n")
+    with pytest.raises(InputError, match="could be"):
+        given("meta/t.csv", pool="trip2")
+    for gone in ("trip1/2.png", "trip2/0.png", "trip2/1.png"):
+        Path(gone).unlink()
+    assert given(Path("meta/t.csv").rename("trip1/t.csv"), pool="trip2") == {}
 
 
 def test_a_released_table_follows_its_folder_but_not_a_namesake(table, given):

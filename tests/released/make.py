@@ -67,8 +67,8 @@ for name, (track, plan) in runs.items():
 for pattern in ("*/checkpoint.earlier.pt", "photos/checkpoint.pt", "*/curves.png", "*.html"):
     for path in Path().glob(pattern):
         path.unlink()
-for path in (*Path("cache").iterdir(),):
+for path in list(Path("cache").iterdir()):
     if path.name != "embeddings":
         shutil.rmtree(path)
 Path("expected.json").write_text(json.dumps(expected))
-shutil.make_archive(Path(__file__).with_name("files"), "zip")
+shutil.make_archive(str(Path(__file__).with_name("files")), "zip")

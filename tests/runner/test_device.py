@@ -16,7 +16,6 @@ from tpn.fewshot import train as fewshot
 from tpn.flat import plan as flat_plan
 from tpn.flat import train as flat
 from tpn.flat.config import method_names
-from tpn.runner import optim
 from tpn.runner.device import pick_device
 
 
@@ -25,7 +24,7 @@ def accelerator(request, monkeypatch):
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
     if request.param == "meta":
-        monkeypatch.setattr(optim, "adamw", lambda *_, **__: None)  # the fused update has no meta kernel
+        monkeypatch.setattr(torch.optim.AdamW, "step", lambda *_: None)  # the fused update has no meta kernel
         return torch.device("meta")
     return pick_device("cuda")
 
@@ -78,7 +77,7 @@ def test_mixed_precision_leaves_the_graph_in_float32(quick, recipe, device):
     for mixed in (False, True):
         runner = fewshot_runner(recipe, quick | {"mixed_precision": mixed}, pick_device(device))
         model = runner.phases[0].task.model
-        model.encoder.register_forward_hook(lambda _, __, maps: seen.append(maps.dtype))
+        model.encoder.network.register_forward_hook(lambda _, __, maps: seen.append(maps.dtype))
         model.register_forward_hook(lambda _, __, features: seen.extend([features.vectors.dtype, features.sigma.dtype]))
         losses.append(runner.gradients(runner.phases[0], 0)["loss"])
     assert seen == [torch.float32] * 3 + [torch.bfloat16, torch.float32, torch.float32]

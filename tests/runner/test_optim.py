@@ -5,9 +5,8 @@ import torch
 from torch import nn
 
 from tests.helpers import error
-from tpn.runner.average import update_average
 from tpn.runner.config import Optimiser
-from tpn.runner.optim import ScheduledOptimiser, learning_rate, orthogonalise
+from tpn.runner.optim import ScheduledOptimiser, learning_rate, orthogonalise, update_average
 
 
 def test_the_papers_optimiser_is_pytorchs_adam_with_a_step_schedule():

@@ -17,10 +17,6 @@ from episodes.errors import InputError, some_of
 from tpn.cli.process import escape_unprintable, is_main, seldom_collecting
 from tpn.recipes import Settings
 
-LABEL_COLUMN_HELP = (
-    "The column of a table that holds the labels, where that is in doubt; or folder, for the folders' names."
-)
-
 
 def make_parser(
     name: str, config: type, arguments: Sequence[str] | None, skip: set[str] | None = None

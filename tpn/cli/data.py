@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from episodes.config import check_range
 from episodes.errors import InputError, some_of
-from tpn.cli.command import LABEL_COLUMN_HELP, command, report
+from tpn.cli.command import command, report
 
 SHOWN = 10  # of a long list; --json has them all
 
@@ -31,7 +31,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for action in (prepare, info):
         action.add_argument("name", nargs="?", metavar="DATA", help="A data set's name or a path.")
         action.add_argument("--data", help="The same, as the other commands take it.")
-        action.add_argument("--label_column", help=LABEL_COLUMN_HELP)
+        action.add_argument(
+            "--label_column", help="The column that holds the labels, where that is in doubt; or folder."
+        )
         action.add_argument("--size", type=int, help="The images' side in pixels. By default their own, up to 84.")
     prepare.add_argument(
         "--ilsvrc", type=Path, help="Build miniimagenet or tieredimagenet from this ILSVRC-2012 folder."

@@ -18,33 +18,26 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--head", nargs="+", help="Names, .py files or all; set options as in tim:lr=0.001.")
     flags = given_flags(parser, arguments)
     device, as_json = flags.pop("device", None), flags.pop("json", False)
-    heads = [head for name in listed(flags, "head") for head in (_all_heads() if name == "all" else [name])]
+    heads = listed(flags, "head")
     shots = [_count(shot) for shot in listed(flags, "shot")]
     config = EvalConfig(heads=heads, shots=shots, **{name: value for name, value in flags.items() if value is not None})
 
-    from tpn.fewshot.evaluate import FIGURE, evaluate
-    from tpn.fewshot.report import table
-    from tpn.runner.faults import naming_memory
+    from tpn.fewshot.evaluate import evaluate
+    from tpn.fewshot.report import FIGURE
     from tpn.runner.folder import new_folder
 
-    with computing(), naming_memory("--way, --shot or --query"):
+    with computing():
         result = evaluate(config, device)
     if not is_main():
         return
     figures = asdict(result)
     figures |= figures.pop("shape")
     if len(result.scores) == 1:
-        interval = f" ± {result.ci95:.2f}" if result.episodes > 1 else ""
-        report(as_json, figures, f"{result.accuracy:.2f}%{interval} over {result.description}")
+        report(as_json, figures, str(result))
         return
     result.save(folder := new_folder("heads"))
-    text = f"{result.description}.\n\n{table(result.scores)}\n\nThe figure is {folder / FIGURE}."
+    text = f"{result}\n\nThe figure is {folder / FIGURE}."
     report(as_json, figures | {"comparison": folder}, text)
-
-
-def _all_heads() -> list[str]:
-    """The plainest first, for the others to be measured against."""
-    return sorted(shipped_names(HEADS), key=lambda name: name != "prototypes")
 
 
 def _count(shot: str) -> int:

@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_MAX = 1, -1, -4  # from glibc's malloc.h
 
@@ -54,10 +54,6 @@ def computing() -> Iterator[None]:
 
     keep_freed_memory()
     torch.backends.cudnn.benchmark = True
-    if sys.platform == "linux" and "WORLD_SIZE" in os.environ:
-        # Otherwise gloo's thread interrupts the one that wakes it, and spins on a lock which that one holds.
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     with joined():
         yield
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from episodes.config import Augment, EpisodeShape, check_range
 from episodes.errors import InputError
+from tpn.encoders.config import Pooling
 from tpn.plugins import check_name, split_options
 from tpn.runner.config import Optimiser, RunConfig
 
@@ -19,15 +20,16 @@ FOR_EPISODES = ("way", "shot", "query", "imbalance", "orientations", "freeze_enc
 
 @dataclass
 class ModelConfig:
-    """The encoder, the graph and the propagation."""
+    """The encoder and the head."""
 
-    encoder: Literal["conv4", "resnet12"] = "conv4"
-    pooling: Literal["flat", "mean", "covariance"] = "flat"
+    encoder: str = "conv4"
+    """A built-in network such as resnet12, a .py file, a pretrained model of timm, or a run to start from."""
+    pooling: Pooling = "flat"
     """How the encoder's maps become one vector. `flat`, the paper's, keeps every number."""
-    head: Literal["tpn", "graph_kmeans"] = "tpn"
-    """The head that is trained, and that tpn-eval uses by default."""
+    head: str = "tpn"
+    """The head that is trained, and that tpn-eval uses by default: a name or a .py file, with any :option=value."""
     neighbours: int = 20
-    """Edges that each node keeps, the one to itself among them."""
+    """For tpn and graph_kmeans, like all below: the edges that each node keeps, the one to itself among them."""
     alpha: float = 0.99
     """How far propagation spreads."""
     learn_alpha: bool = False
@@ -60,7 +62,7 @@ class PhaseConfig:
     orientations: Literal[1, 4, 8] = 1
     """4 makes each quarter turn of a class another class; 8, their mirror images too."""
     freeze_encoder: bool = False
-    """Train only the graph and the propagation."""
+    """Train only the head, and σ."""
 
     def __post_init__(self) -> None:
         check_range(self, 2, 100_000, names="way batch")
@@ -116,6 +118,10 @@ class TrainConfig(RunConfig):
             raise InputError("With flat pooling the images cannot change size; choose another, or remove scales.")
 
     @property
+    def encoder_name(self) -> str:
+        return self.model.encoder
+
+    @property
     def shape(self) -> EpisodeShape:
         return EpisodeShape(
             self.way, self.shot, self.query, self.imbalance, self.unlabelled, self.distractors, self.labelled
@@ -124,18 +130,22 @@ class TrainConfig(RunConfig):
 
 @dataclass
 class EvalConfig:
-    """Score a trained few-shot model on classes that it has never seen."""
+    """Score heads on episodes, with the features of a run, of any encoder, or from a file."""
 
     run: str | None = None
     """A run's folder or its model.safetensors. By default the newest few-shot run under runs/."""
+    encoder: str | None = None
+    """In place of a run: a pretrained model of timm, a .py file, or any run or classifier."""
+    size: int | None = None
+    """The side in pixels that such an encoder sees. By default its own."""
     data: str | None = None
-    """By default the run's. Other data is converted to the run's size and channels."""
+    """By default the run's. A name, a path, or an .npz file of features and labels, which needs no encoder."""
     label_column: str | None = None
     """The column of its table that holds the labels, where that is in doubt; or folder, for the folders' names."""
     split: Literal["val", "test"] = "test"
     """The classes to use. Other data that has no class split is used whole."""
     heads: list[str] = field(default_factory=list)
-    """Each a name or a .py file, with any `:option=value`. By default the run's own."""
+    """Each a name, a .py file or `all`, with any `:option=value`. By default the run's own, or prototypes."""
     way: int | None = None
     """Classes in an episode. By default the run's, like shot, query and labelled."""
     shots: list[int] = field(default_factory=list)
@@ -159,7 +169,10 @@ class EvalConfig:
     def __post_init__(self) -> None:
         if self.draw and (Path(self.draw).suffix.lower() not in (".png", ".svg") or Path(self.draw).exists()):
             raise InputError(f"Cannot draw into {self.draw}; give `draw` a new file, such as episode.png.")
-        for head in self.heads:
+        if self.run and self.encoder:
+            raise InputError("A run has its own encoder; give `run` or `encoder`, but not both.")
+        check_range(self, SMALLEST_SIZE, 1024, names="size")
+        for head in set(self.heads) - {"all"}:
             check_name(split_options(head)[0], HEADS, "head")
         for shot in self.shots or [1]:
             self.shape(EpisodeShape(2, 1, 1), shot)  # which checks what was given

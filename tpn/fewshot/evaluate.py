@@ -1,23 +1,24 @@
-"""Scoring a trained model on classes that it has never seen."""
+"""Scoring heads on the features of classes that the encoder has never seen."""
 
 import logging
-from dataclasses import dataclass
+import re
 from functools import reduce
 from pathlib import Path
-from typing import cast
 
 import numpy as np
+import torch
 
-from episodes.catalog import absolute, open_store
-from episodes.config import EpisodeShape
-from episodes.errors import InputError, counted
-from episodes.files import digest, replacing
+from episodes.catalog import absolute
+from episodes.errors import InputError
+from episodes.files import digest
 from episodes.pixels import send
-from episodes.sampling.sampler import Episodes, EpisodeSampler
-from episodes.seen import telling_names
+from episodes.sampling.sampler import EpisodeSampler
+from episodes.seen import Seen, telling_names
+from episodes.sources.features import is_feature_file, open_features
 from episodes.splits import (
     Pool,
     all_classes,
+    duplicate_groups,
     has_class_split,
     split_by_class,
     with_benchmark_turns,
@@ -25,134 +26,175 @@ from episodes.splits import (
     without_near_duplicates,
 )
 from episodes.store import Store
-from tpn.fewshot.config import EvalConfig
-from tpn.fewshot.feature_cache import cached_features
-from tpn.fewshot.features import Features
+from tpn.encoders.embedding import embed_store
+from tpn.encoders.features import Features
+from tpn.encoders.model_file import FEWSHOT, ModelFile
+from tpn.encoders.source import EncoderSource
+from tpn.fewshot.config import HEADS, SMALLEST_SIZE, EvalConfig, TrainConfig
 from tpn.fewshot.head import Head, load_head
-from tpn.fewshot.heads.tpn import TPNHead
-from tpn.fewshot.model import TPN
-from tpn.fewshot.report import Score, draw_shots, table
+from tpn.fewshot.report import Evaluation, Score
 from tpn.fewshot.scoring import episode_accuracies, mean_and_interval, used_rows
-from tpn.fewshot.trained import Trained, newest_run
-from tpn.plugins import split_options
+from tpn.fewshot.trained import newest_run, saved_config, trained_head
+from tpn.plugins import OBJECT, absolute_plugin, shipped_names, split_options
 from tpn.processes import check_same, from_main, world
-from tpn.runner.device import device_of, pick_device
+from tpn.runner.device import pick_device, seeded
+from tpn.runner.faults import naming_memory
 
 log = logging.getLogger(__name__)
 
 SPLITS = 10  # of each class into labelled and unlabelled images
-TABLE, FIGURE = "heads.md", "heads.png"
 DRAWN_WAY, DRAWN_IMAGES = 20, 400
+ON_IMAGENET = re.compile(r"in\d+k|imagenet|lvd\d+m|dino|mae|ijepa")  # in the name of weights whose data includes it
 
 
-@dataclass(frozen=True)
-class Result:
-    accuracy: float
-    """Of the first head at the first shot. In percent, like `ci95`, the half-width of its 95% interval."""
-    ci95: float
-    episodes: int
-    shape: EpisodeShape
-    classes: int
-    """That the episodes were drawn from."""
-    seen_classes: list[str]
-    """Those that were left out, because the run trained or was validated on them."""
-    data: str
-    run: str
-    scores: list[Score]
-    """Of every head at every shot."""
-
-    def save(self, folder: Path) -> None:
-        """Write the table and the figure."""
-        with replacing(folder / TABLE) as partial:
-            partial.write_text(f"{self.description}.\n\n{table(self.scores)}\n", "utf-8")
-        draw_shots(self.scores, self.description, folder / FIGURE)
-
-    @property
-    def description(self) -> str:
-        shape, shots = self.shape, "- and ".join(dict.fromkeys(str(score.shot) for score in self.scores))
-        parts = [f"{self.episodes} {shape.way}-way {shots}-shot episodes of {self.data}"]
-        parts += [f"{counted(shape.query, 'query', 'queries')} a class"] * (shape.query != EpisodeShape.query)
-        parts += [f"{shape.labelled:.0%} of each class labelled"] * (shape.labelled < 1)
-        parts += [f"imbalance {shape.imbalance or 0:g}"] * (shape.imbalance is not None)
-        parts += [f"{counted(shape.unlabelled, 'unlabelled image')} a class"] * bool(shape.unlabelled)
-        parts += [counted(shape.distractors, "distractor")] * bool(shape.distractors)
-        seen = counted(len(self.seen_classes), "class", "classes")
-        parts += [f"without {seen} that the run has seen"] * bool(self.seen_classes)
-        return ", ".join(parts)
-
-
-def evaluate(config: EvalConfig, device: str | None = None) -> Result:
-    chosen = pick_device(device)
-    run = config.run or str(from_main(newest_run))
-    trained = from_main(lambda: Trained.load(run, config.data))
-    own, model = trained.config, trained.model.to(chosen)
+def evaluate(config: EvalConfig, device: str | None = None) -> Evaluation:
+    """Score each head at each shot, all on the same episodes. `tpn.evaluate` takes the settings as arguments."""
+    chosen, source = pick_device(device), _source(config)
+    file = source.file if source and source.file and source.file.about["track"] == FEWSHOT else None
+    own = saved_config(file) if file else TrainConfig(data="")
     shapes = [config.shape(own.shape, shot) for shot in dict.fromkeys(config.shots or [own.shot])]
-    heads = {text: choose_head(model, text).to(chosen).eval() for text in config.heads or [own.model.head]}
-    if config.draw and (config.unlabelled or shapes[0].way > DRAWN_WAY or shapes[0].images > DRAWN_IMAGES):
+    if config.draw and (
+        not source or config.unlabelled or shapes[0].way > DRAWN_WAY or shapes[0].images > DRAWN_IMAGES
+    ):
         raise InputError(
-            f"`draw` takes up to {DRAWN_WAY} ways and {DRAWN_IMAGES} images, and no `unlabelled`; lower them."
+            f"`draw` takes images, up to {DRAWN_WAY} ways and {DRAWN_IMAGES} of them, and no `unlabelled`."
         )
-    data = config.data or _own_data(own.data, run)
-    label_column = config.label_column or (own.label_column if absolute(data) == own.data else None)
-    store = open_store(data, own.size, trained.channels, label_column=label_column, levels=trained.levels)
+    data = config.data or _own_data(own.data)
+    if source:
+        label_column = config.label_column or (own.label_column if absolute(data) == own.data else None)
+        store = source.open_store(data, label_column, SMALLEST_SIZE)
+    else:
+        store, vectors = open_features(data)
     check_same(digest(store.fingerprint, config))
-    store, pool, left_out = new_classes(trained, store, config.split)
-    pool = without_near_duplicates(store, pool, max(shapes, key=lambda shape: shape.shot))
+    seen = source.file.seen if source and source.file else {}
+    store, pool, left_out = new_classes(
+        store, config.split, seen, bool(file and file.about["fingerprint"] == store.fingerprint)
+    )
+    if own.format > 1:
+        pool = without_near_duplicates(store, pool, max(shapes, key=lambda shape: shape.shot))
+    elif len(np.unique(duplicate_groups(store)[pool.rows])) < len(pool.rows):
+        log.warning("A run of version 0.1 is scored as it was then, with near-duplicates, which flatter it.")
     samplers = [EpisodeSampler(pool, shape, config.seed, SPLITS) for shape in shapes]
-    classes = len(samplers[0].classes)
-    log.info("Scoring on %d classes: %s.", classes, pool.title)
+    log.info("Scoring on %d classes: %s.", len(samplers[0].classes), pool.title)
     drawn = [sampler.draw(range(config.episodes)) for sampler in samplers]
-    rows, features = cached_features(model, store, pool.rows, reduce(np.union1d, map(used_rows, drawn)))
+    rows = reduce(np.union1d, map(used_rows, drawn))
+    names = _head_names(config.heads, own.model.head if file else "prototypes")
+    for name in names:  # Refuse a faulty one before the wait for the features.
+        load_head(*split_options(name))
+    features = embed_store(source, store, rows, chosen) if source else Features(send(vectors[rows], chosen))
+    heads = {name: choose_head(file, name, features.vectors.shape[1]).to(chosen) for name in names}
     if config.draw and world.is_main:
-        _draw(model, store, samplers[0].draw(0), features, rows, Path(config.draw))
+        from tpn.fewshot.picture import draw_episode  # with scikit-learn and matplotlib
+
+        episode, head = samplers[0].draw(0), choose_head(file, "tpn", features.vectors.shape[1]).to(chosen)
+        nodes = features.take(send(rows.searchsorted(episode.rows[0]), chosen))
+        draw_episode(head, nodes, store.images[episode.rows[0]], episode, Path(config.draw))
+        log.info("The first episode is drawn in %s.", config.draw)
     scores = []
     for shape, episodes in zip(shapes, drawn, strict=True):
-        accuracies = episode_accuracies(list(heads.values()), features, rows, episodes)
+        with naming_memory("`way`, `shot` or `query`"):
+            accuracies = episode_accuracies(list(heads.values()), features, rows, episodes)
         scores += [
-            Score(name, head.kind, shape.shot, *mean_and_interval(each), *mean_and_interval(each - accuracies[0]))
+            Score(
+                _title(name), head.kind, shape.shot, *mean_and_interval(each), *mean_and_interval(each - accuracies[0])
+            )
             for (name, head), each in zip(heads.items(), accuracies, strict=True)
         ]
-    first = scores[0]
-    return Result(first.accuracy, first.ci95, config.episodes, shapes[0], classes, left_out, store.name, run, scores)
+    return Evaluation(
+        *(
+            scores[0].accuracy,
+            scores[0].ci95,
+            config.episodes,
+            shapes[0],
+            len(samplers[0].classes),
+            left_out,
+            store.name,
+        ),
+        run=config.run or config.encoder or (str(file.path.parent) if file else data),
+        scores=scores,
+        pretraining=source.pretraining if source else "",
+        seen_in_pretraining=bool(
+            source and ON_IMAGENET.search(_tagged(source)) and any(re.match(r"n\d{8}$", name) for name in pool.classes)
+        ),
+    )
 
 
-def _own_data(data: str, run: str) -> str:
+def choose_head(file: ModelFile | None, text: str, dim: int) -> Head:
+    """Make the head `NAME:option=value`. The run's own head keeps what it was set to and has learned."""
+    name, options = split_options(text)
+    own = split_options(saved_config(file).model.head)[0] if file else ""
+    has_moved = Path(name).name == Path(own).name and not Path(own).exists()
+    if file and (absolute_plugin(name) == own or has_moved):
+        return trained_head(file, dim, options)
+    if name == "tpn" and not (file and file.architecture.sigma):
+        log.info("The encoder has not learned a σ, and with a fixed one tpn is label_propagation.")
+        name = "label_propagation"
+    with seeded(1, "head"):
+        other = load_head(name, options).prepare(dim)
+    with seeded(0, "head"):
+        head = load_head(name, options).prepare(dim)
+    if not all(map(torch.equal, head.parameters(), other.parameters())):
+        raise InputError(f"The head {name} has weights that this run did not train; train it with `model.head={name}`.")
+    return head.eval()
+
+
+def new_classes(store: Store, split: str, seen: dict[str, Seen], is_own: bool) -> tuple[Store, Pool, list[str]]:
+    """Return the split, or all of other data that has none, and the classes left out as `seen`."""
+    is_split = is_own or has_class_split(store)
+    if split == "val" and not is_split:
+        raise InputError(f"{store.name} has no validation classes: all of it is the test. Tune on data that has some.")
+    pools = split_by_class(store) if is_split else {split: all_classes(store)}
+    store, pools = with_benchmark_turns(store, pools)
+    pool = pools[split]
+    if "train" in seen:
+        if not (is_own or (telling_names(store) and seen["train"].class_names)):
+            log.info("Classes are numbered, not named, so only their images can show whether the run trained on them.")
+        pool = seen["train"].remove_from(store, pool, "trained")
+    if "val" in seen and split == "test":
+        pool = seen["val"].remove_from(store, pool, "was validated")
+    return store, without_copies(store, pool), [name for name in pools[split].classes if name not in pool.classes]
+
+
+def _source(config: EvalConfig) -> EncoderSource | None:
+    """Return None for data that is features already."""
+    if config.data and is_feature_file(config.data):
+        if config.run or config.encoder:
+            raise InputError(f"{config.data} holds features, which need no encoder; leave out `run` and `encoder`.")
+        return None
+    if config.encoder:
+        if (source := EncoderSource(config.encoder, config.size)).kind == "built-in":
+            log.warning("%s has not been trained, so its weights are random.", config.encoder)
+        return source
+    run = config.run or from_main(newest_run)
+    saved_config(file := from_main(lambda: ModelFile.read(run, config.data)))
+    return EncoderSource(file, config.size)
+
+
+def _own_data(data: str) -> str:
     if not data:
-        raise InputError(f"{run} does not say what data it is for; name that with `data`.")
+        raise InputError("The encoder does not say what data it is for; name that with `data`.")
     if Path(data).is_absolute() and not Path(data).exists():
         raise InputError(f"The run's data is no longer at {data}; say where it is with `data`.")
     return data
 
 
-def _draw(model: TPN, store: Store, episode: Episodes, features: Features, rows: np.ndarray, path: Path) -> None:
-    from tpn.fewshot.picture import draw_episode  # with scikit-learn and matplotlib
-
-    nodes = features.take(send(rows.searchsorted(episode.rows[0]), device_of(model)))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draw_episode(cast(TPNHead, choose_head(model, "tpn")), nodes, store.images[episode.rows[0]], episode, path)
-    log.info("The first episode is drawn in %s.", path)
+def _head_names(asked: list[str], own: str) -> list[str]:
+    """`all` is the plainest head first, for the others to be measured against, and then the rest with the run's own."""
+    everything = [*sorted(shipped_names(HEADS), key=lambda name: name != "prototypes"), split_options(own)[0]]
+    names = [name for each in asked or everything[-1:] for name in (everything if each == "all" else [each])]
+    return list({absolute_plugin(name): name for name in names}.values())
 
 
-def choose_head(model: TPN, text: str) -> Head:
-    """From `NAME:option=value`. The model's own head keeps what it was set to and has learned."""
-    name, options = split_options(text)
-    if name == model.config.head:
-        options = {"neighbours": model.config.neighbours, "alpha": model.head.learned_alpha} | options
-    return load_head(name, options)
+def _title(name: str) -> str:
+    return (
+        name.removeprefix(OBJECT) if name.startswith(OBJECT) else Path(name).name if Path(name).is_absolute() else name
+    )
 
 
-def new_classes(trained: Trained, store: Store, split: str) -> tuple[Store, Pool, list[str]]:
-    """The split, or all of other data that has none, and the classes left out of it because the run has seen them."""
-    own_data = store.fingerprint == trained.fingerprint
-    is_split = own_data or has_class_split(store)
-    if split == "val" and not is_split:
-        raise InputError(f"{store.name} has no validation classes: all of it is the test. Tune on the run's own data.")
-    pools = split_by_class(store) if is_split else {split: all_classes(store)}
-    store, pools = with_benchmark_turns(store, pools)
-    seen = trained.seen["train"]
-    if not own_data and len(seen.hashes) and not (telling_names(store) and seen.class_names):
-        log.info("Classes are numbered, not named, so only their images can show whether the run trained on them.")
-    pool = seen.remove_from(store, pools[split], "trained")
-    if split == "test":
-        pool = trained.seen["val"].remove_from(store, pool, "was validated")
-    return store, without_copies(store, pool), [name for name in pools[split].classes if name not in pool.classes]
+def _tagged(source: EncoderSource) -> str:
+    """Return the name of the outside weights with their tag, which timm's short names leave out."""
+    if not source.pretraining or "." in source.pretraining or ":" in source.pretraining:
+        return source.pretraining
+    import timm
+
+    return f"{source.pretraining}.{timm.get_pretrained_cfg_value(source.pretraining, 'tag')}"

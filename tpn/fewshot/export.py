@@ -7,12 +7,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.export import Dim, ExportedProgram
 
-from tpn.fewshot.model import TPN
+from tpn.fewshot.model import FewShotModel
 from tpn.fewshot.trained import Trained
 
 
 class EpisodeClassifier(nn.Module):
-    def __init__(self, model: TPN, way: int) -> None:
+    def __init__(self, model: FewShotModel, way: int) -> None:
         super().__init__()
         self.model, self.way = model, way
 
@@ -27,9 +27,10 @@ class EpisodeClassifier(nn.Module):
 def export(run: str | Path, way: int | None = None) -> ExportedProgram:
     """A few-shot run's encoder and head, for `way` classes and any number of support images and queries."""
     trained = Trained.load(run)
-    way, size = way or trained.config.way, trained.config.size
-    assert size
-    support, queries = (torch.rand(count, trained.channels, size, size) for count in (2 * way, 2 * way + 1))
+    way, encoder = way or trained.config.way, trained.model.encoder
+    support, queries = (
+        torch.rand(count, encoder.channels, encoder.size, encoder.size) for count in (2 * way, 2 * way + 1)
+    )
     with torch.no_grad():
         return torch.export.export(
             EpisodeClassifier(trained.model, way).eval().requires_grad_(False),

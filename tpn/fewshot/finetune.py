@@ -3,11 +3,9 @@
 from collections.abc import Callable
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from tpn.clusters import class_means, products, unit
-from tpn.runner.config import Optimiser
-from tpn.runner.optim import ScheduledOptimiser
 
 Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
 """From the support's logits, its labels and the queries' logits to `[episodes]`."""
@@ -17,17 +15,17 @@ def finetune(
     support: Tensor, one_hot: Tensor, queries: Tensor, loss: Loss, temperature: float, lr: float, steps: int
 ) -> Tensor:
     """The queries' logits `[episodes, queries, way]` after `steps` of Adam, from the prototypes."""
-    parts, labels = [unit(part.detach()) for part in (support, queries)], one_hot.argmax(-1)
-    centres = nn.Parameter(class_means(parts[0], one_hot))
-    optimiser = ScheduledOptimiser(nn.ParameterList([centres]), Optimiser("adam", lr, schedule="constant"))
+    parts, labels = [unit(support), unit(queries)], one_hot.argmax(-1)
+    start = class_means(parts[0], one_hot)
+    centres = start.detach().clone().requires_grad_()
+    optimiser = torch.optim.Adam([centres], lr, fused=True)
 
-    def logits() -> list[Tensor]:
-        weights = centres * (temperature * (centres.square().sum(-1, keepdim=True) + 1e-24).rsqrt())
-        return [products(z, weights) for z in parts]
+    def logits(z: Tensor, centres: Tensor) -> Tensor:
+        return products(z, centres * (temperature * (centres.square().sum(-1, keepdim=True) + 1e-24).rsqrt()))
 
-    for step in range(steps):
+    for _ in range(steps):
         with torch.enable_grad():
-            known, unknown = logits()
-            loss(known, labels, unknown).sum().backward()
-        optimiser.step(step, steps)
-    return logits()[1].detach()
+            known, unknown = (logits(z.detach(), centres) for z in parts)
+            (centres.grad,) = torch.autograd.grad(loss(known, labels, unknown).sum(), centres)
+        optimiser.step()
+    return logits(parts[1], start + (centres - start).detach())  # An encoder learns through all but the steps.

@@ -2,15 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Literal, get_args
+from typing import ClassVar, Literal, Self, get_args
 
 import torch
 from torch import Tensor, nn
 
 from episodes.config import check_range
 from episodes.errors import InputError
+from tpn.encoders.features import Features
 from tpn.fewshot.config import HEADS, LARGEST_ALPHA
-from tpn.fewshot.features import Features
 from tpn.plugins import check_options, load_plugin
 from tpn.recipes import Settings
 
@@ -22,15 +22,39 @@ class Head(nn.Module, ABC):
     """From an episode's features to its queries' scores. A subclass's fields are its options.
 
     A head holds no episode between calls, and never sees a query's label or a class's count of queries.
+    Any weights that it has are trained by `tpn.train`, and saved with the run.
+
+    Example:
+        >>> @dataclass(eq=False)
+        ... class Cosine(tpn.Head):
+        ...     temperature: float = 10.0
+        ...
+        ...     def forward(self, support, one_hot, queries):
+        ...         return self.temperature * unit(queries.vectors) @ unit(one_hot.mT @ support.vectors).mT
     """
 
     kind: ClassVar[Kind] = "transductive"
+    learns_sigma: ClassVar[bool] = False
+    """Whether training gives the encoder TPN's scale network, so that `sigma` is learned and not fixed."""
 
     def __post_init__(self) -> None:
         super().__init__()
         check_options(self)
         if self.kind not in get_args(Kind):
             raise InputError(f"{type(self).__name__}.kind is {self.kind}; make it {', or '.join(get_args(Kind))}.")
+
+    def build(self, dim: int) -> None:
+        """Make any weights whose shapes depend on the length of the features."""
+
+    def prepare(self, dim: int) -> Self:
+        """Call `build` once, and give lazy layers their shapes."""
+        if not vars(self).get("_is_built"):
+            self.build(dim)
+            self._is_built = True
+        if any(map(nn.parameter.is_lazy, self.parameters())):
+            with torch.no_grad():
+                self.eval()(Features(torch.rand(1, 2, dim)), torch.eye(2)[None], Features(torch.rand(1, 2, dim)))
+        return self
 
     @abstractmethod
     def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
@@ -50,8 +74,9 @@ class Head(nn.Module, ABC):
 
 @dataclass(eq=False)
 class GraphHead(Head):
-    """A head that propagates over a graph of nearest neighbours."""
+    """A head that propagates over a graph of nearest neighbours, with a learned σ."""
 
+    learns_sigma = True
     neighbours: int = 20
     alpha: float = 0.99
 

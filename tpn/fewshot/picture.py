@@ -14,7 +14,9 @@ from scipy.spatial.distance import cdist
 from sklearn.manifold import TSNE
 
 from episodes.sampling.sampler import Episodes
-from tpn.fewshot.features import Features
+from tpn.encoders.features import Features
+from tpn.fewshot.head import Head
+from tpn.fewshot.heads.label_propagation import LabelPropagation
 from tpn.fewshot.heads.tpn import TPNHead
 from tpn.propagate import propagate
 from tpn.report.figures import panels
@@ -25,9 +27,15 @@ NO_LABEL = (0.68, 0.68, 0.68, 1.0)
 
 
 @torch.no_grad()
-def draw_episode(head: TPNHead, nodes: Features, images: np.ndarray, episode: Episodes, path: Path) -> None:
+def draw_episode(head: Head, nodes: Features, images: np.ndarray, episode: Episodes, path: Path) -> None:
     """`nodes` and `images` are those of one episode: the support, then the queries."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     truth, known = np.r_[episode.support_labels[0], episode.query_labels[0]], episode.support.shape[1]
+    if isinstance(head, LabelPropagation):
+        support, queries = nodes.split([known, len(truth) - known])
+        one_hot = F.one_hot(torch.from_numpy(truth[:known])).to(nodes.vectors)
+        nodes, head = Features.join(head.with_fixed_sigma(support, one_hot, queries)), head.propagation
+    assert isinstance(head, TPNHead)
     graph = head.graph(nodes).cpu()
     seeds = F.one_hot(torch.from_numpy(truth)).to(graph) * (torch.arange(len(truth)) < known)[:, None]
     final = _labels(propagate(graph, seeds, head.learned_alpha), truth[:known])

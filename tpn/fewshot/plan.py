@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from episodes.cards import mirrors
-from episodes.catalog import absolute, open_store
 from episodes.config import EpisodeShape
 from episodes.errors import InputError
 from episodes.sampling.sampler import EpisodeSampler, labelled_part
 from episodes.seen import Seen
 from episodes.splits import Pool, split_by_class, with_benchmark_turns
 from episodes.store import Store
-from tpn.fewshot.config import SMALLEST_SIZE, PhaseConfig, TrainConfig
-from tpn.recipes import Settings, build, merge, read_recipe
+from tpn.encoders.config import absolute_name, kind_of
+from tpn.fewshot.config import HEADS, SMALLEST_SIZE, PhaseConfig, TrainConfig
+from tpn.planning import prepare
+from tpn.plugins import absolute_plugin, check_name, split_options
+from tpn.recipes import Settings
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ LARGEST_THUMBNAIL = 48  # px
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class FewShotPlan:
     config: TrainConfig
     """Resolved: it leaves nothing to be chosen from the data."""
     store: Store
@@ -37,25 +38,13 @@ class Plan:
     seen: dict[str, Seen]
 
 
-def make_plan(recipe: str | None, overrides: Settings) -> Plan:
+def make_plan(recipe: str | None, overrides: Settings) -> FewShotPlan:
     """`overrides` win over `recipe`, a name or a file. With no recipe, the data chooses one."""
-    settings = merge(read_recipe("fewshot", recipe), overrides) if recipe else overrides
-    config = build(TrainConfig, settings)
-    if not settings.get("data"):
-        log.info(
-            "No data was named, so this trains on the embedded glyphs. To use your own, give `data` a name or a path."
-        )
-    store = open_store(config.data, config.size, smallest=SMALLEST_SIZE, label_column=config.label_column)
-    pools = split_by_class(store)
-    if not recipe:
-        recipe = default_recipe(store, len(pools["train"].rows))
-        log.info("Using the recipe %s.", recipe)
-        config = build(TrainConfig, merge(read_recipe("fewshot", recipe), overrides))
-        if config.size not in (None, store.size):
-            store = open_store(config.data, config.size, label_column=config.label_column)
-            pools = split_by_class(store)
-    config = replace(config, data=absolute(config.data), size=store.size, mirror=mirrors(store, config.mirror))
-
+    run = prepare(TrainConfig, "fewshot", recipe, overrides, SMALLEST_SIZE, default_recipe)
+    config, store, pools = run.config, run.store, split_by_class(run.store)
+    check_name(split_options(config.model.head)[0], HEADS, "head")
+    model = replace(config.model, encoder=absolute_name(config.model.encoder), head=absolute_plugin(config.model.head))
+    config = replace(config, model=model)
     fingerprint, shape = store.fingerprint, config.shape
     store, pools = with_benchmark_turns(store, pools)
     EpisodeSampler(pools["train"], shape, config.seed)  # which refuses data that cannot fill what was asked for
@@ -71,15 +60,19 @@ def make_plan(recipe: str | None, overrides: Settings) -> Plan:
         log.warning(
             "Only %d test classes can fill an episode: tpn-eval will need a lower `way`, or other `data`.", usable
         )
-    return Plan(
+    return FewShotPlan(
         config, store, fingerprint, labelled_part(pools["train"], shape, config.seed), samplers, validation, seen
     )
 
 
-def default_recipe(store: Store, training_images: int) -> str:
-    many = training_images >= MANY_IMAGES
+def default_recipe(config: TrainConfig, store: Store) -> str:
+    if kind_of(config.model.encoder) in ("timm", "model"):
+        return "pretrained"
+    many = len(split_by_class(store)["train"].rows) >= MANY_IMAGES
     if store.is_small_and_grey:
         return "small-long" if many else "small"
+    if split_options(config.model.head)[0] not in ("tpn", "graph_kmeans"):  # Other heads' papers train on episodes.
+        return "photos-episodes"
     if not many:
         return "photos"
     return "thumbnails-long" if store.size <= LARGEST_THUMBNAIL else "photos-long"

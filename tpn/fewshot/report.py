@@ -1,12 +1,16 @@
-"""The table and the figure of heads compared on the same episodes."""
+"""The result of an evaluation, with the table and the figure of heads compared on the same episodes."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from episodes.config import EpisodeShape
+from episodes.errors import counted
+from episodes.files import replacing
 from tpn.report.figures import panels
 from tpn.report.markdown import markdown_table
 
+TABLE, FIGURE = "heads.md", "heads.png"
 SPREAD = 0.1  # of the axis, over which one shot's points are set apart
 
 
@@ -22,6 +26,59 @@ class Score:
     gain: float
     """Over the first head, episode by episode."""
     gain_ci95: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What `tpn.evaluate` returns. It prints as a sentence, or as a table if there are several scores."""
+
+    accuracy: float
+    """That of the first head at the first shot. In percent, like `ci95`, the half-width of its 95% interval."""
+    ci95: float
+    episodes: int
+    shape: EpisodeShape
+    classes: int
+    """The count that the episodes were drawn from."""
+    seen_classes: list[str]
+    """Those that were left out, because the run trained or was validated on them."""
+    data: str
+    run: str
+    scores: list[Score]
+    """Those of every head at every shot."""
+    pretraining: str
+    """The outside weights that the encoder has or started from, if any."""
+    seen_in_pretraining: bool
+    """Whether those are known to have been trained on these classes. If not, they still may have been."""
+
+    def __str__(self) -> str:
+        if len(self.scores) > 1:
+            return f"{self.description}.{self.caveat}\n\n{table(self.scores)}"
+        interval = f" ± {self.ci95:.2f}" if self.episodes > 1 else ""
+        return f"{self.accuracy:.2f}%{interval} over {self.description}{self.caveat and '.' + self.caveat}"
+
+    def save(self, folder: Path) -> None:
+        """Write the table and the figure."""
+        with replacing(folder / TABLE) as partial:
+            partial.write_text(f"{self}\n", "utf-8")
+        draw_shots(self.scores, self.description, folder / FIGURE)
+
+    @property
+    def caveat(self) -> str:
+        seen = "ImageNet, and so has seen" if self.seen_in_pretraining else "outside data, and may have seen"
+        return f" The encoder {self.pretraining} was pretrained on {seen} these classes." * bool(self.pretraining)
+
+    @property
+    def description(self) -> str:
+        shape, shots = self.shape, "- and ".join(dict.fromkeys(str(score.shot) for score in self.scores))
+        parts = [f"{self.episodes} {shape.way}-way {shots}-shot episodes of {self.data}"]
+        parts += [f"{counted(shape.query, 'query', 'queries')} a class"] * (shape.query != EpisodeShape.query)
+        parts += [f"{shape.labelled:.0%} of each class labelled"] * (shape.labelled < 1)
+        parts += [f"imbalance {shape.imbalance or 0:g}"] * (shape.imbalance is not None)
+        parts += [f"{counted(shape.unlabelled, 'unlabelled image')} a class"] * bool(shape.unlabelled)
+        parts += [counted(shape.distractors, "distractor")] * bool(shape.distractors)
+        seen = counted(len(self.seen_classes), "class", "classes")
+        parts += [f"without {seen} that the run has seen"] * bool(self.seen_classes)
+        return ", ".join(parts)
 
 
 def table(scores: list[Score]) -> str:

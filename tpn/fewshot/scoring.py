@@ -11,9 +11,9 @@ from episodes.errors import InputError
 from episodes.pixels import send
 from episodes.sampling.sampler import Episodes
 from episodes.store import Store
-from tpn.fewshot.features import Features
+from tpn.encoders.encoder import Encoder
+from tpn.encoders.features import Features
 from tpn.fewshot.head import Head
-from tpn.fewshot.model import TPN
 from tpn.processes import add_up
 from tpn.runner.device import device_of
 from tpn.runner.inference import my_batches, over_images
@@ -26,15 +26,15 @@ def used_rows(episodes: Episodes) -> np.ndarray:
     return np.flatnonzero(np.bincount(episodes.rows.ravel()))
 
 
-def embed(model: TPN, store: Store, rows: np.ndarray) -> Features:
-    """The features `[rows]` of a model in evaluation mode."""
-    return Features(*over_images(lambda images: vars(model(images)).values(), store, rows, device_of(model)))
+def embed(encoder: Encoder, store: Store, rows: np.ndarray) -> Features:
+    """Return the features `[rows]` of an encoder that is still being trained, and so is not worth caching."""
+    return Features(*over_images(lambda images: encoder.features(images).parts, store, rows, device_of(encoder)))
 
 
 @torch.no_grad()
 def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarray, episodes: Episodes) -> np.ndarray:
     """In percent, `[heads, episodes]`. `features` are those of the store's `rows`, which are sorted."""
-    device, way = features.sigma.device, int(episodes.support_labels.max()) + 1
+    device, way = features.vectors.device, int(episodes.support_labels.max()) + 1
     nodes = sum(part.shape[1] for part in (episodes.support, episodes.unlabelled, episodes.queries))
     batch = max(1, NUMBERS[device.type] // (nodes * (features.vectors.shape[1] + 4 * nodes)))
     index_of = np.zeros(rows[-1] + 1, np.int64)
@@ -59,9 +59,9 @@ def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarr
 
 
 def _scores(head: Head, support: Features, one_hot: Tensor, unlabelled: Features, queries: Features) -> Tensor:
-    alone = unlabelled.sigma.numel()
+    alone = unlabelled.count
     scores = head.alone(support, one_hot, unlabelled, queries) if alone else head(support, one_hot, queries)
-    wanted = [*queries.sigma.shape, one_hot.shape[-1]]
+    wanted = [*queries.vectors.shape[:-1], one_hot.shape[-1]]
     if not isinstance(scores, Tensor) or list(scores.shape) != wanted:
         given = f"scores of shape {list(scores.shape)}" if isinstance(scores, Tensor) else type(scores).__name__
         raise InputError(f"{type(head).__name__} gave {given}; return a tensor of shape {wanted}.")

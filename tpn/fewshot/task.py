@@ -9,21 +9,23 @@ from torch import Tensor, nn
 
 from episodes.augment.geometry import orient
 from episodes.augment.views import augment
+from episodes.config import Augment
 from episodes.pixels import load_batch, send
 from episodes.sampling.batches import BatchSampler
 from episodes.sampling.sampler import Episodes, EpisodeSampler
 from episodes.seeding import generator
 from tpn.clusters import unit
+from tpn.encoders.features import Features
 from tpn.fewshot.config import PhaseConfig
-from tpn.fewshot.model import TPN
-from tpn.fewshot.plan import Plan
+from tpn.fewshot.model import FewShotModel
+from tpn.fewshot.plan import FewShotPlan
 from tpn.fewshot.scoring import embed, episode_accuracies, mean_and_interval, used_rows
 from tpn.losses import cross_entropy
 from tpn.nets.batch_layers import average_statistics
 from tpn.nets.sharding import sharded
 from tpn.nets.whitening import Whitening
 from tpn.processes import add_up, my_share, world
-from tpn.runner.device import device_of, seeded
+from tpn.runner.device import batch_size, device_of, seeded
 from tpn.runner.inference import over_images
 from tpn.runner.task import Step, Task
 
@@ -35,10 +37,10 @@ WHITENING_IMAGES = 6400
 class FewShotTask(Task):
     """Validation always uses the same episodes."""
 
-    model: TPN
+    model: FewShotModel
     keeps_best = True
 
-    def __init__(self, model: TPN, plan: Plan, phase: PhaseConfig) -> None:
+    def __init__(self, model: FewShotModel, plan: FewShotPlan, phase: PhaseConfig) -> None:
         super().__init__()
         self.model, self.plan, self.phase = model, plan, phase
         self.rows = np.concatenate(plan.labelled)
@@ -52,20 +54,27 @@ class FewShotTask(Task):
         images = load_batch(self.plan.store, rows, device_of(self.model))
         return augment(images, self.phase.augment, bool(self.plan.config.mirror), rng, size)
 
-    def settle(self, model: TPN) -> None:  # type: ignore[override]
-        if not isinstance(whitening := model.whitening, Whitening) or self.phase.freeze_encoder:
+    def settle(self, model: FewShotModel) -> None:  # type: ignore[override]
+        if not isinstance(whitening := model.encoder.whitening, Whitening) or (
+            self.phase.freeze_encoder and whitening.mean.any()
+        ):
             return
         indices, device = generator(0, "whitening").permutation(len(self.rows))[:WHITENING_IMAGES], device_of(model)
-        (pooled,) = over_images(lambda images: [model.pooled(images)], self.plan.store, self.rows[indices], device)
+        (pooled,) = over_images(
+            lambda images: [model.encoder.pooled(images)], self.plan.store, self.rows[indices], device
+        )
         with seeded(0, "whitening", device=device):
             whitening.fit(pooled, send(self.labels[indices], device))
         for buffer in whitening.buffers():  # the main process's: rounding alone can turn a direction round
             add_up(buffer.mul_(world.is_main))
 
-    def validate(self, model: TPN) -> dict[str, float]:  # type: ignore[override]
+    def embed(self, model: FewShotModel, rows: np.ndarray) -> Features:
+        return embed(model.encoder, self.plan.store, rows)
+
+    def validate(self, model: FewShotModel) -> dict[str, float]:  # type: ignore[override]
         episodes = self.validation
         rows = used_rows(episodes)
-        (accuracies,) = episode_accuracies([model.head], embed(model, self.plan.store, rows), rows, episodes)
+        (accuracies,) = episode_accuracies([model.head], self.embed(model, rows), rows, episodes)
         return dict(zip(("accuracy", "ci95"), mean_and_interval(accuracies), strict=True))
 
 
@@ -74,12 +83,30 @@ class EpisodeTask(FewShotTask):
 
     memory_settings = "`way`, `shot`, `query`, `episodes_per_step` or `size`"
 
-    def __init__(self, model: TPN, plan: Plan, phase: PhaseConfig, sampler: EpisodeSampler) -> None:
+    def __init__(self, model: FewShotModel, plan: FewShotPlan, phase: PhaseConfig, sampler: EpisodeSampler) -> None:
         super().__init__(model, plan, phase)
         self.sampler = sampler
+        # A pretrained network is slow and its vectors are short, so while nothing changes them each is computed once.
+        unchanging = phase.freeze_encoder and phase.augment == Augment() and phase.orientations == 1
+        self.memo: dict[int, Tensor] | None = (
+            {} if unchanging and model.encoder.pretraining and not plan.config.mirror else None
+        )
+
+    def embed(self, model: FewShotModel, rows: np.ndarray) -> Features:
+        if self.memo is None:
+            return super().embed(model, rows)
+        new = np.setdiff1d(rows, list(self.memo))
+        for some in (
+            np.array_split(new, 1 + len(new) // batch_size(device_of(model), model.encoder.size)) if new.size else ()
+        ):
+            self.memo.update(
+                zip(some.tolist(), model.encoder.maps(load_batch(self.plan.store, some, device_of(model))), strict=True)
+            )
+        return model.encoder.from_maps(torch.stack([self.memo[row] for row in rows.tolist()]))
 
     def loss(self, step: Step) -> dict[str, Tensor]:
         count = self.plan.config.episodes_per_step
+        self.model.encoder.freeze(self.phase.freeze_encoder).train(self.training)
         each = [self._episode(step.number * count + place) for place in my_share(range(count))]
         average_statistics(self.model)
         return {name: torch.stack([own[name] for own in each]).sum() * (world.count / count) for name in each[0]}
@@ -93,16 +120,15 @@ class EpisodeTask(FewShotTask):
             turns = rng.integers(self.phase.orientations, size=way)
             # Turning an unlabelled image with its class would use its label, so then the whole episode turns as one.
             images = orient(images, turns[:1].repeat(len(rows)) if episode.unlabelled.size else turns[classes])
-        if self.phase.freeze_encoder:
-            self.model.eval().scale.train()
         counts = [part.shape[1] for part in (episode.support, episode.unlabelled, episode.queries)]
-        support, unlabelled, queries = self.model(images, self.phase.freeze_encoder).split(counts)
+        features = self.model(images) if self.memo is None else self.embed(self.model, rows)
+        support, unlabelled, queries = features.take(torch.arange(len(rows), device=images.device)[None]).split(counts)
         labels = send(classes, images.device)
-        one_hot = F.one_hot(labels[: counts[0]], way).to(support.vectors)
+        one_hot = F.one_hot(labels[None, : counts[0]], way).to(support.vectors)
         if counts[1]:
-            scores = head.alone(support, one_hot, unlabelled, queries)
+            scores = head.alone(support, one_hot, unlabelled, queries)[0]
         else:
-            scores = head.trained_scores(support, one_hot, queries)
+            scores = head.trained_scores(support, one_hot, queries)[0]
         labels = labels[-len(scores) :]
         correct = (scores.argmax(1) == labels)[-counts[2] :]
         return {"loss": cross_entropy(scores, labels).mean(), "accuracy": 100 * correct.float().mean()}
@@ -113,20 +139,21 @@ class ClassifierTask(FewShotTask):
 
     memory_settings = "`size`, or the phase's batch in the config"
 
-    def __init__(self, model: TPN, plan: Plan, phase: PhaseConfig) -> None:
+    def __init__(self, model: FewShotModel, plan: FewShotPlan, phase: PhaseConfig) -> None:
         super().__init__(model, plan, phase)
         self.seed = plan.config.seed
         self.batches = BatchSampler(np.arange(len(self.rows)), phase.batch, self.seed, "classifier batch")
+        sizes = [min(plan.store.size, max(SMALLEST_SCALED, round(scale * plan.store.size))) for scale in phase.scales]
+        self.sizes = [size if model.encoder.takes(size) else plan.store.size for size in sizes]
         with torch.no_grad(), seeded(self.seed, "classifier"):
-            dim = model.eval().pooled(load_batch(plan.store, self.rows[:1], device_of(model))).shape[1]
+            dim = model.encoder.eval().pooled(load_batch(plan.store, self.rows[:1], device_of(model))).shape[1]
             self.classifier = nn.Linear(dim, len(plan.labelled), bias=False)
 
     def loss(self, step: Step) -> dict[str, Tensor]:
-        indices, full = self.batches.draw(step.number), self.plan.store.size
-        scale = self.phase.scales[int(step.progress * len(self.phase.scales))]
-        size = min(full, max(SMALLEST_SCALED, round(scale * full)))
+        indices, size = self.batches.draw(step.number), self.sizes[int(step.progress * len(self.sizes))]
+        self.model.encoder.freeze(False).train(self.training)
         images = self.view(self.rows[indices], generator(self.seed, "augment", step.number), size)
-        logits = TEMPERATURE * unit(sharded(self.model.vectors, images)) @ unit(self.classifier.weight).T
+        logits = TEMPERATURE * unit(sharded(self.model.encoder, images)) @ unit(self.classifier.weight).T
         labels = send(self.labels[indices], logits.device)
         accuracy = 100 * (logits.argmax(1) == labels).float().mean()
         return {"loss": cross_entropy(logits, labels, SMOOTHING).mean(), "accuracy": accuracy}

@@ -7,12 +7,16 @@ from pathlib import Path
 
 import torch
 
-from tpn.fewshot.plan import Plan
+from episodes.errors import InputError
+from tpn.encoders.source import EncoderSource
+from tpn.fewshot.config import HEADS
+from tpn.fewshot.model import FewShotModel, own_head
+from tpn.fewshot.plan import FewShotPlan
 from tpn.fewshot.task import ClassifierTask, EpisodeTask
-from tpn.fewshot.trained import Trained, new_model
-from tpn.plugins import code_fingerprint
+from tpn.fewshot.trained import Trained
+from tpn.plugins import code_fingerprint, split_options
 from tpn.processes import world
-from tpn.runner.device import pick_device
+from tpn.runner.device import pick_device, seeded
 from tpn.runner.folder import claim
 from tpn.runner.loop import Outcome, Runner
 from tpn.runner.task import Phase, divide
@@ -21,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def train(
-    plan: Plan,
+    plan: FewShotPlan,
     out: Path | None = None,
     resume: bool = False,
     device: str | None = None,
@@ -30,27 +34,44 @@ def train(
     """Train into `out`, or a new folder under `runs/`. Setting `stop` saves and returns early."""
     chosen = pick_device(device)
     plan = replace(plan, config=replace(plan.config, episodes_per_step=max(plan.config.episodes_per_step, world.count)))
+    model = new_model(plan)  # which may refuse, and so comes before the folder
     with claim(out, resume, plan.store.name, plan.config) as folder:
         log.info("Training on %s into %s.", chosen, folder)
-        return make_runner(plan, folder, chosen).run(stop)
+        return make_runner(plan, folder, chosen, model).run(stop)
 
 
-def make_runner(plan: Plan, folder: Path, device: torch.device) -> Runner:
-    config, store = plan.config, plan.store
-    model = new_model(store.channels, config)
-    lengths = divide(config.steps, [phase.share for phase in config.phases])
+def make_runner(plan: FewShotPlan, folder: Path, device: torch.device, model: FewShotModel | None = None) -> Runner:
+    config, model = plan.config, model or new_model(plan)
     phases = []
-    for place, (phase, steps) in enumerate(zip(config.phases, lengths, strict=True)):
-        sampler = plan.samplers.get(place)
+    for index, (phase, steps) in enumerate(
+        zip(config.phases, divide(config.steps, [each.share for each in config.phases]), strict=True)
+    ):
+        sampler = plan.samplers.get(index)
         task = EpisodeTask(model, plan, phase, sampler) if sampler else ClassifierTask(model, plan, phase)
         phases.append(Phase(task, steps, phase.optimiser))
-    trained = Trained(model, config, store.channels, plan.fingerprint, plan.seen, store.levels)
+    code = code_fingerprint(config.model.encoder) | code_fingerprint(split_options(config.model.head)[0], package=HEADS)
     return Runner(
         phases,
         config,
         folder,
         device,
         plan.fingerprint,
-        lambda kept, path: replace(trained, model=kept).save(path),
-        code_fingerprint(model.head),
+        lambda kept, path: Trained(kept, config, plan.fingerprint).save(path),
+        code,
     )
+
+
+def new_model(plan: FewShotPlan) -> FewShotModel:
+    config, source = plan.config.model, EncoderSource(plan.config.model.encoder, plan.config.size, plan.store.channels)
+    with seeded(plan.config.seed, "head"):
+        head = own_head(config)
+    with seeded(plan.config.seed, "weights"):
+        is_bounded = config.bounded_sigma or config.pooling != "flat"
+        encoder = source.build(config.pooling, ("bounded" if is_bounded else "free") if head.learns_sigma else None)
+        head.prepare(encoder.dim)
+    if all(phase.freeze_encoder for phase in plan.config.phases) and not (head.learns_sigma or list(head.parameters())):
+        raise InputError(
+            f"The encoder is frozen and {config.head} has no weights, so there is nothing to train; just evaluate it."
+        )
+    encoder.learns_from(plan.store, plan.seen)
+    return FewShotModel(encoder, head)

@@ -1,98 +1,75 @@
-"""A trained model with its history, and its file."""
+"""A trained few-shot model with its settings, and its file."""
 
 import logging
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import numpy as np
-import torch
-
 from episodes.errors import InputError
-from episodes.reading.depth import Levels
-from episodes.seen import Seen
-from tpn.fewshot.authors import SUFFIX, for_rgb, read_authors
+from tpn.encoders.model_file import FEWSHOT, ModelFile, write_model
 from tpn.fewshot.config import TrainConfig
-from tpn.fewshot.model import TPN
-from tpn.recipes import build
-from tpn.runner.device import seeded
+from tpn.fewshot.head import Head
+from tpn.fewshot.model import FewShotModel, own_head
+from tpn.plugins import split_options
+from tpn.recipes import Settings, build
 from tpn.runner.folder import MODEL, RUNS
-from tpn.runner.model_file import model_path, read_about, read_weights, write_model
 
 log = logging.getLogger(__name__)
-
-TRACK = "fewshot"
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    model: TPN
+    model: FewShotModel
     config: TrainConfig
-    channels: int
     fingerprint: str
-    """Of the store that it trained on."""
-    seen: dict[str, Seen]
-    """For `train` and `val`."""
-    levels: Levels = field(default_factory=dict)
-    """How its images of over 8 bits were scaled."""
+    """That of the store that it trained on."""
 
     def save(self, path: Path) -> None:
-        hashes = {f"seen.{split}": torch.from_numpy(seen.hashes) for split, seen in self.seen.items()}
-        about = {
-            "track": TRACK,
-            "config": asdict(self.config),
-            "channels": self.channels,
-            "levels": self.levels,
-            "fingerprint": self.fingerprint,
-            "seen": {split: seen.class_names for split, seen in self.seen.items()},
-        }
-        write_model(path, self.model.state_dict() | hashes, about)
+        about = {"config": asdict(self.config), "fingerprint": self.fingerprint}
+        write_model(
+            path,
+            FEWSHOT,
+            self.model,
+            self.model.encoder,
+            about | {"plugins": split_options(self.config.model.head)[:1]},
+        )
 
     @classmethod
-    def load(cls, run: str | Path, data: str | None = None) -> "Trained":
-        """From a run's folder or its model file: on the CPU, in evaluation mode.
+    def load(cls, run: str | Path) -> "Trained":
+        """Load a run's folder or its model file, on the CPU and in evaluation mode.
 
-        The `data` that it is for may tell in which order a checkpoint of the TPN authors expects its colours.
+        Example:
+            >>> model = Trained.load("runs/glyphs").model
+            >>> scores = model.head(model(support), one_hot, model(queries))
         """
-        path = model_path(run)
-        if path.suffix == SUFFIX:
-            return cls._load_authors(path, data)
-        about = read_about(path)
-        if about.get("track") != TRACK:
-            raise InputError(f"{path} is not a few-shot model; give `run` one that tpn-train made.")
-        try:
-            tensors, config = read_weights(path), build(TrainConfig, about["config"])
-            seen = {split: Seen(names, tensors.pop(f"seen.{split}").numpy()) for split, names in about["seen"].items()}
-            model = new_model(about["channels"], config)
-            model.load_state_dict(tensors)
-            return cls(model.eval(), config, about["channels"], about["fingerprint"], seen, about.get("levels", {}))
-        except (KeyError, RuntimeError) as error:
-            raise InputError(f"{path} lacks part of its model; restore it from a copy, or train again.") from error
-
-    @classmethod
-    def _load_authors(cls, path: Path, data: str | None) -> "Trained":
-        weights, config = read_authors(path)
-        model = new_model(3, config)
-        try:
-            model.load_state_dict(for_rgb(weights, path, data))
-        except (KeyError, RuntimeError) as error:
-            raise InputError(
-                f"{path} does not hold the weights of the authors' TPN; give `run` one that does."
-            ) from error
-        log.warning("%s does not record its training classes, so make sure that the data is new to it.", path.name)
-        nothing = Seen([], np.empty(0, np.int64))
-        return cls(model.eval(), config, 3, "", {"train": nothing, "val": nothing})
+        file = ModelFile.read(run)
+        config, encoder = saved_config(file), file.encoder()
+        return cls(FewShotModel(encoder, trained_head(file, encoder.dim)).eval(), config, file.about["fingerprint"])
 
 
-def new_model(channels: int, config: TrainConfig) -> TPN:
-    with seeded(config.seed, "weights"):
-        return TPN(channels, config.model)
+def saved_config(file: ModelFile) -> TrainConfig:
+    if file.about["track"] != FEWSHOT:
+        raise InputError(
+            f"{file.path} is not a few-shot model; name one that tpn-train made, or give this as `encoder`."
+        )
+    return build(TrainConfig, file.about["config"])
+
+
+def trained_head(file: ModelFile, dim: int, options: Settings | None = None) -> Head:
+    """Return the run's head with what it has learned, and `options` in place of its own."""
+    head, weights = own_head(saved_config(file).model, options).prepare(dim), file.weights(r"head\.")
+    file.fill(
+        head, {name: each for name, each in weights.items() if name != "alpha_logit" or "alpha" not in (options or {})}
+    )
+    return head.eval()
 
 
 def newest_run() -> Path:
     for path in sorted(RUNS.glob(f"**/{MODEL}"), key=lambda path: path.stat().st_mtime_ns, reverse=True):
         with suppress(InputError):  # another program's model
-            if read_about(path).get("track") == TRACK:
+            if ModelFile.read(path).about["track"] == FEWSHOT:
                 log.info("Using the newest run, %s.", path.parent)
                 return path.parent
-    raise InputError(f"There is no trained few-shot run under {RUNS}/; run tpn-train first, or name one with `run`.")
+    raise InputError(
+        f"There is no trained few-shot run under {RUNS}/; run tpn-train first, or give `run` or `encoder`."
+    )

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from episodes.augment.views import augment
 from episodes.config import Augment
-from tpn.flat.classifier import Classifier
 from tpn.flat.config import FlatConfig
+from tpn.flat.model import FlatModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Batch:
     """`[labelled images]`."""
     progress: float
     """The share of the run that is done."""
-    teacher: Classifier | None
+    teacher: FlatModel | None
     """The averaged weights, if the run keeps them."""
     _labelled: Tensor
     _unlabelled: Callable[[], Tensor]

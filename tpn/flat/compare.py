@@ -9,9 +9,9 @@ from typing import NamedTuple
 from episodes.errors import InputError
 from episodes.files import replacing
 from tpn.flat.config import method_names
-from tpn.flat.plan import Plan, make_plan
+from tpn.flat.plan import FlatPlan, make_plan
 from tpn.flat.report import draw_comparison, table
-from tpn.flat.train import Result, make_method, train
+from tpn.flat.train import FlatResult, make_method, train
 from tpn.processes import from_main, world
 from tpn.recipes import Settings, merge, read_recipe, shipped_recipes
 from tpn.runner.device import pick_device
@@ -20,9 +20,9 @@ from tpn.runner.folder import check_out, new_folder
 TABLE, FIGURE = "comparison.md", "comparison.png"
 
 
-class Run(NamedTuple):
+class Variant(NamedTuple):
     title: str
-    plan: Plan
+    plan: FlatPlan
     place: Path
     """Inside the comparison's folder."""
 
@@ -30,7 +30,7 @@ class Run(NamedTuple):
 @dataclass(frozen=True)
 class Comparison:
     folder: Path
-    results: dict[str, list[Result]]
+    results: dict[str, list[FlatResult]]
     """By variant, one for each seed."""
     finished: bool
 
@@ -57,7 +57,9 @@ def read_variants(names: list[str]) -> dict[str, Settings]:
     return variants
 
 
-def plan_comparison(variants: dict[str, Settings], seeds: int, recipe: str | None, overrides: Settings) -> list[Run]:
+def plan_comparison(
+    variants: dict[str, Settings], seeds: int, recipe: str | None, overrides: Settings
+) -> list[Variant]:
     """A variant's settings win over `overrides`, and those over `recipe`. Seeds count up from that of `overrides`."""
     if seeds < 1:
         raise InputError(f"`seeds` must be at least 1, not {seeds}.")
@@ -69,12 +71,12 @@ def plan_comparison(variants: dict[str, Settings], seeds: int, recipe: str | Non
         for title, settings in variants.items():
             plan = make_plan(recipe, merge(overrides, settings) | {"seed": seed})
             make_method(plan)  # which checks its options
-            runs.append(Run(title, plan, Path(folders[title], f"seed-{seed}")))
+            runs.append(Variant(title, plan, Path(folders[title], f"seed-{seed}")))
     return runs
 
 
 def compare(
-    runs: list[Run],
+    runs: list[Variant],
     out: Path | None = None,
     resume: bool = False,
     device: str | None = None,
@@ -82,7 +84,7 @@ def compare(
 ) -> Comparison:
     pick_device(device)
     folder = from_main(lambda: _free_folder(runs, out, resume))
-    results: dict[str, list[Result]] = {run.title: [] for run in runs}
+    results: dict[str, list[FlatResult]] = {run.title: [] for run in runs}
     for title, plan, place in runs:
         results[title].append(train(plan, folder / place, resume, device, stop))
         if not results[title][-1].outcome.finished:
@@ -94,7 +96,7 @@ def compare(
     return Comparison(folder, results, finished=True)
 
 
-def _free_folder(runs: list[Run], out: Path | None, resume: bool) -> Path:
+def _free_folder(runs: list[Variant], out: Path | None, resume: bool) -> Path:
     for run in runs:
         check_out(out and out / run.place, resume)
     if out and not resume and (out / TABLE).exists():

@@ -44,6 +44,8 @@ class FlatConfig(RunConfig):
     """The method's own settings, as in --options.alpha 1."""
     data: str = "digits"
     """A data set's name or a path."""
+    encoder: str | None = None
+    """In place of network.name: a .py file or a built-in network to train, or a model of timm or a run, frozen."""
     unlabelled: str | None = None
     """More unlabelled images: a folder, or an .npz file."""
     labels: int | float | str | None = None
@@ -76,3 +78,7 @@ class FlatConfig(RunConfig):
         check_range(self, 1, names="labelled_passes unlabelled_passes")
         check_range(self, 0, 1, names="ramp smoothing average")
         check_range(self, SMALLEST_SIZE, 512, names="size")
+
+    @property
+    def encoder_name(self) -> str:
+        return self.encoder or self.network.name

@@ -7,13 +7,19 @@ from typing import ClassVar, NamedTuple
 from torch import Tensor, nn
 
 from tpn.flat.batch import Batch
-from tpn.flat.classifier import Classifier
 from tpn.flat.config import METHODS
+from tpn.flat.model import FlatModel
 from tpn.plugins import check_options, load_plugin
 from tpn.recipes import Settings
 
 
 class Terms(NamedTuple):
+    """What a method's `loss` returns.
+
+    Example:
+        >>> tpn.Terms(model(batch.labelled()), unlabelled=0.0)
+    """
+
     labelled: Tensor
     """The logits `[labelled images, classes]`, or `[networks, ...]` for several. The task makes `L_s` of them."""
     unlabelled: Tensor | float = 0.0
@@ -24,7 +30,15 @@ class Terms(NamedTuple):
 
 @dataclass(eq=False)
 class Method(nn.Module, ABC):
-    """A subclass's fields are its `options`. Buffers that it registers in `__post_init__` are saved with the run."""
+    """A subclass's fields are its `options`. Buffers that it registers in `__post_init__` are saved with the run.
+
+    Example:
+        >>> @dataclass(eq=False)
+        ... class Entropy(tpn.Method):
+        ...     def loss(self, model, batch):
+        ...         labelled, p = model.together(batch.labelled(), batch.weak())
+        ...         return tpn.Terms(labelled, entropy(p).mean())
+    """
 
     classes: int
     networks: ClassVar[int] = 1
@@ -38,7 +52,7 @@ class Method(nn.Module, ABC):
         return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
 
     @abstractmethod
-    def loss(self, model: Classifier, batch: Batch) -> Terms: ...
+    def loss(self, model: FlatModel, batch: Batch) -> Terms: ...
 
 
 def load_method(name: str, classes: int, options: Settings) -> Method:

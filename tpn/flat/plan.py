@@ -1,85 +1,47 @@
 """Everything about a flat run that can be settled, and refused, before any training. Imports no torch."""
 
-import logging
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from episodes.cards import card_for, mirrors
-from episodes.catalog import absolute, open_store, open_unlabelled
-from episodes.errors import InputError
+from episodes.catalog import absolute, open_unlabelled
 from episodes.sampling.semi import Division, divide_store, parse_labels
 from episodes.store import UNLABELLED, Store
+from tpn.encoders.config import absolute_name
 from tpn.flat.config import SMALLEST_SIZE, FlatConfig
-from tpn.recipes import Settings, build, merge, read_recipe
-
-log = logging.getLogger(__name__)
+from tpn.planning import prepare
+from tpn.plugins import absolute_plugin
+from tpn.recipes import Settings
 
 MANY_IMAGES = 5000
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class FlatPlan:
     config: FlatConfig
     """Resolved: it leaves nothing to be chosen from the data."""
     data: Division
 
 
-def make_plan(recipe: str | None, overrides: Settings) -> Plan:
+def make_plan(recipe: str | None, overrides: Settings) -> FlatPlan:
     """`overrides` win over `recipe`, a name or a file. With no recipe, the data chooses one."""
-    settings = _settings(recipe, overrides)
-    config = build(FlatConfig, settings)
+    run = prepare(FlatConfig, "flat", recipe, overrides, SMALLEST_SIZE, default_recipe)
+    config, store = run.config, run.store
     labels = None if config.labels is None else parse_labels(config.labels)
-    if not settings.get("data"):
-        log.info(
-            "No data was named, so this trains on the embedded digits. To use your own, give `data` a name or a path."
-        )
-    store = open_store(config.data, config.size, smallest=SMALLEST_SIZE, label_column=config.label_column)
     extra = open_unlabelled(config.unlabelled, store) if config.unlabelled else None
-    card = card_for(store)
-    if not recipe:
-        recipe = default_recipe(store, len(store.labels) + (len(extra.labels) if extra else 0))
-        log.info("Using the recipe %s.", recipe)
-    settings = _settings(recipe, overrides, card.name if card else None)
-    config = build(FlatConfig, settings)
     if labels is None:
         labels = 1.0 if extra or (store.labels == UNLABELLED).any() else 0.1
     data = divide_store(store, extra, labels, config.seed, grouped=config.format > 1)
+    unlabelled = config.unlabelled and absolute(config.unlabelled)
+    encoder = config.encoder and absolute_name(config.encoder)
     config = replace(
-        config,
-        method=str(Path(config.method).resolve()) if config.method.endswith(".py") else config.method,
-        data=absolute(config.data),
-        unlabelled=config.unlabelled and absolute(config.unlabelled),
-        labels=labels,
-        size=store.size,
-        mirror=mirrors(store, config.mirror),
+        config, method=absolute_plugin(config.method), encoder=encoder, unlabelled=unlabelled, labels=labels
     )
-    return Plan(_sized(config, data, steps_given=settings.get("steps") is not None), data)
+    return FlatPlan(_sized(config, data, run.steps_given), data)
 
 
-def default_recipe(store: Store, images: int) -> str:
+def default_recipe(config: FlatConfig, store: Store) -> str:
+    extra = len(open_unlabelled(config.unlabelled, store).labels) if config.unlabelled else 0
     kind = "grey" if store.is_small_and_grey else "photos"
-    return f"{kind}-long" if images >= MANY_IMAGES else kind
-
-
-def _settings(recipe: str | None, overrides: Settings, card: str | None = None) -> Settings:
-    """The recipe, then those of its `cases` that match the method and the data set, then `overrides`."""
-    settings = read_recipe("flat", recipe) if recipe else {}
-    cases = settings.pop("cases", None) or []
-    if not (isinstance(cases, list) and all(isinstance(case, dict) for case in cases)):
-        raise InputError(f"'cases' in {recipe} must be a list of settings, each with 'for_methods' or 'for_data'.")
-    method = merge(settings, overrides).get("method") or FlatConfig.method
-    if method != settings.get("method", method):
-        settings.pop("options", None)  # they were for the recipe's own method
-    by_data = any("for_data" in case and "for_methods" not in case for case in cases)
-    for case in cases:
-        conditions = (method, case.pop("for_methods", None)), (card, case.pop("for_data", None))
-        if all(
-            not wanted or value in (wanted if isinstance(wanted, list) else [wanted]) for value, wanted in conditions
-        ):
-            settings = merge(settings, case)
-    if cases and not settings and not by_data:
-        raise InputError(f"The recipe {recipe} has nothing for the method {method}; give `config` a file of your own.")
-    return merge(settings, overrides)
+    return f"{kind}-long" if len(store.labels) + extra >= MANY_IMAGES else kind
 
 
 def _sized(config: FlatConfig, data: Division, steps_given: bool) -> FlatConfig:

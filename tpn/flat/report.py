@@ -6,7 +6,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 
-from tpn.flat.train import Result
+from tpn.flat.train import FlatResult
 from tpn.report.figures import panels
 from tpn.report.markdown import markdown_table
 from tpn.runner.log import series
@@ -21,7 +21,7 @@ def mean_and_deviation(values: list[float | None]) -> tuple[float, float | None]
     return float(numbers.mean()), float(numbers.std(ddof=1)) if len(numbers) > 1 else None
 
 
-def table(results: dict[str, list[Result]]) -> str:
+def table(results: dict[str, list[FlatResult]]) -> str:
     rows = []
     for title, runs in results.items():
         mean, deviation = mean_and_deviation([run.error for run in runs])
@@ -31,7 +31,7 @@ def table(results: dict[str, list[Result]]) -> str:
     return markdown_table(["", "Test error, %", "By seed", "Worst class of any seed, %"], rows)
 
 
-def draw_comparison(results: dict[str, list[Result]], path: Path) -> None:
+def draw_comparison(results: dict[str, list[FlatResult]], path: Path) -> None:
     """Lines are means over the seeds, and bands their range."""
     palette = matplotlib.colormaps["tab10" if len(results) <= 10 else "tab20"]
     with panels(path, rows=2, columns=2) as (loss, accuracy, last_and_best, used):
@@ -56,7 +56,7 @@ def draw_comparison(results: dict[str, list[Result]], path: Path) -> None:
                 axes.text(0.5, 0.5, reason, ha="center", transform=axes.transAxes)
 
 
-def _curves(runs: list[Result], name: str) -> tuple[list[float], np.ndarray]:
+def _curves(runs: list[FlatResult], name: str) -> tuple[list[float], np.ndarray]:
     """The steps, and the values `[seeds, steps]`."""
     curves = [series(run.outcome.rows, name) for run in runs]
     return curves[0][0], np.array([values for _, values in curves])

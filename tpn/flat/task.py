@@ -13,9 +13,9 @@ from episodes.sampling.semi import Division
 from episodes.seeding import generator
 from episodes.store import Store
 from tpn.flat.batch import Batch
-from tpn.flat.classifier import Classifier
 from tpn.flat.config import FlatConfig
 from tpn.flat.method import Method
+from tpn.flat.model import FlatModel
 from tpn.losses import cross_entropy
 from tpn.nets.batch_layers import average_statistics
 from tpn.runner.device import device_of
@@ -26,11 +26,11 @@ from tpn.runner.task import Step, Task
 class FlatTask(Task):
     """`L = L_s + ramp · (the method's unlabelled terms)`."""
 
-    model: Classifier
+    model: FlatModel
     keeps_best = False  # choosing a model would spend labels that the run claims not to have
     memory_settings = "`unlabelled_batch`, `labelled_batch` or `size`"
 
-    def __init__(self, model: Classifier, method: Method, data: Division, config: FlatConfig) -> None:
+    def __init__(self, model: FlatModel, method: Method, data: Division, config: FlatConfig) -> None:
         super().__init__()
         assert config.labelled_batch
         self.model, self.method, self.data, self.config = model, method, data, config
@@ -40,7 +40,7 @@ class FlatTask(Task):
 
     def batch(self, step: Step) -> Batch:
         device, rows = device_of(self.model), self.labelled.draw(step.number)
-        assert step.averaged is None or isinstance(step.averaged, Classifier)
+        assert step.averaged is None or isinstance(step.averaged, FlatModel)
         return Batch(
             send(self.data.store.labels[rows], device),
             step.progress,
@@ -73,7 +73,7 @@ class FlatTask(Task):
         }
         return figures if terms.used is None else figures | {"used": 100 * terms.used.mean()}
 
-    def validate(self, model: Classifier) -> dict[str, float]:  # type: ignore[override]
+    def validate(self, model: FlatModel) -> dict[str, float]:  # type: ignore[override]
         return score(model, self.data.store, self.data.val) if len(self.data.val) else {}
 
 
@@ -81,7 +81,7 @@ def ramp(progress: float, length: float) -> float:
     return math.exp(-5 * (1 - progress / length) ** 2) if progress < length else 1.0
 
 
-def score(model: Classifier, store: Store, rows: np.ndarray) -> dict[str, float]:
+def score(model: FlatModel, store: Store, rows: np.ndarray) -> dict[str, float]:
     """In percent, the accuracy and that of the worst class. Several networks are scored one by one, and averaged."""
 
     def guesses(images: Tensor) -> list[Tensor]:

@@ -9,10 +9,15 @@ from pathlib import Path
 import torch
 
 from episodes.files import digest
+from episodes.seen import Seen
+from tpn.encoders.encoder import Encoder
+from tpn.encoders.source import EncoderSource
+from tpn.flat.config import METHODS
 from tpn.flat.method import Method, load_method
-from tpn.flat.plan import Plan, make_plan
+from tpn.flat.model import FlatModel
+from tpn.flat.plan import FlatPlan, make_plan
 from tpn.flat.task import FlatTask, score
-from tpn.flat.trained import load_classifier, new_classifier, save_classifier
+from tpn.flat.trained import load_classifier, save_model
 from tpn.plugins import code_fingerprint
 from tpn.processes import from_main
 from tpn.recipes import read_recipe
@@ -25,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Result:
+class FlatResult:
     outcome: Outcome
     error: float | None = None
     """Of the final model on the test images, in percent. None if the run was stopped."""
@@ -33,12 +38,12 @@ class Result:
 
 
 def train(
-    plan: Plan,
+    plan: FlatPlan,
     out: Path | None = None,
     resume: bool = False,
     device: str | None = None,
     stop: threading.Event | None = None,
-) -> Result:
+) -> FlatResult:
     """Train into `out`, or a new folder under `runs/`. Setting `stop` saves and returns early."""
     if (saved := from_main(lambda: check_out(out, resume))) and read_recipe("", saved).get("format") == 1:
         plan = make_plan(None, asdict(plan.config) | {"format": 1})  # which splits the data as that run did
@@ -48,21 +53,31 @@ def train(
         log.info("Training on %s into %s: %d labels, %d images.", chosen, folder, len(data.labelled), len(data.pool))
         outcome = make_runner(plan, method, folder, chosen).run(stop)
     if not outcome.finished:
-        return Result(outcome)
+        return FlatResult(outcome)
     scores = score(from_main(lambda: load_classifier(folder)[0]).to(chosen), data.store, data.test)
-    return Result(outcome, 100 - scores["accuracy"], 100 - scores["worst_class"])
+    return FlatResult(outcome, 100 - scores["accuracy"], 100 - scores["worst_class"])
 
 
-def make_method(plan: Plan) -> Method:
+def make_method(plan: FlatPlan) -> Method:
     with seeded(plan.config.seed, "method"):
         return load_method(plan.config.method, len(plan.data.store.class_names), plan.config.options)
 
 
-def make_runner(plan: Plan, method: Method, folder: Path, device: torch.device) -> Runner:
+def make_runner(plan: FlatPlan, method: Method, folder: Path, device: torch.device) -> Runner:
     config, store, extra = plan.config, plan.data.store, plan.data.extra
-    model = new_classifier(config, store.channels, len(store.class_names), method.networks)
+    source = EncoderSource(config.encoder_name, config.size, store.channels)
+    seen = Seen(
+        store.class_names if store.named else [], store.hashes[plan.data.pool[plan.data.pool < len(store.labels)]]
+    )
+
+    def new_encoder() -> Encoder:
+        encoder = source.build(width=config.network.width)
+        encoder.learns_from(store, {"train": seen})
+        return encoder.freeze(source.kind in ("timm", "model"))
+
+    with seeded(config.seed, "weights"):
+        model = FlatModel(config.network, (new_encoder() for _ in range(method.networks)), len(store.class_names))
     phase = Phase(FlatTask(model, method, plan.data, config), config.steps, config.optimiser, config.average)
     data = digest(store.fingerprint, extra and extra.fingerprint)
-    return Runner(
-        [phase], config, folder, device, data, partial(save_classifier, config, store), code_fingerprint(method)
-    )
+    code = code_fingerprint(config.encoder_name) | code_fingerprint(config.method, package=METHODS)
+    return Runner([phase], config, folder, device, data, partial(save_model, config, store.class_names), code)

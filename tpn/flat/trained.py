@@ -1,44 +1,27 @@
-"""A trained classifier, and its file."""
+"""A flat run's model, and its file."""
 
 from dataclasses import asdict
 from pathlib import Path
 
 from episodes.errors import InputError
-from episodes.store import Store
-from tpn.flat.classifier import Classifier
-from tpn.flat.config import FlatConfig
-from tpn.recipes import build
+from tpn.encoders.model_file import FLAT, ModelFile, write_model
+from tpn.flat.config import FlatConfig, NetworkConfig
+from tpn.flat.model import FlatModel
 from tpn.runner.device import seeded
-from tpn.runner.model_file import model_path, read_about, read_weights, write_model
-
-TRACK = "flat"
 
 
-def new_classifier(config: FlatConfig, channels: int, classes: int, networks: int) -> Classifier:
-    assert config.size
-    with seeded(config.seed, "weights"):
-        return Classifier(config.network, channels, config.size, classes, networks)
+def save_model(config: FlatConfig, class_names: list[str], model: FlatModel, path: Path) -> None:
+    about = {"config": asdict(config), "class_names": class_names, "networks": len(model.networks)}
+    write_model(path, FLAT, model, model.networks[0].encoder, about)
 
 
-def save_classifier(config: FlatConfig, store: Store, model: Classifier, path: Path) -> None:
-    about = {
-        "track": TRACK,
-        "config": asdict(config),
-        "channels": store.channels,
-        "class_names": store.class_names,
-        "levels": store.levels,
-        "networks": len(model.networks),
-    }
-    write_model(path, model.state_dict(), about)
-
-
-def load_classifier(run: str | Path) -> tuple[Classifier, list[str]]:
-    """A run's model, on the CPU and in evaluation mode, and its classes' names."""
-    path = model_path(run)
-    about = read_about(path)
-    if about.get("track") != TRACK:
-        raise InputError(f"{path} is not a classifier; name a run of python -m tpn.flat.")
-    config = build(FlatConfig, {key: about["config"][key] for key in ("network", "size")})
-    model = new_classifier(config, about["channels"], len(about["class_names"]), about["networks"])
-    model.load_state_dict(read_weights(path))
-    return model.eval(), about["class_names"]
+def load_classifier(run: str | Path) -> tuple[FlatModel, list[str]]:
+    """Return a flat run's own module, which takes images in 0..1, and its classes' names. `tpn.load` takes files."""
+    file = ModelFile.read(run)
+    if file.about["track"] != FLAT:
+        raise InputError(f"{file.path} is not a flat run; name one of python -m tpn.flat.")
+    config, class_names = NetworkConfig(**file.about["config"]["network"]), file.about["class_names"]
+    with seeded(0, "weights"):
+        model = FlatModel(config, map(file.encoder, range(file.about["networks"])), len(class_names))
+    file.fill(model, file.weights("(?=networks)"))
+    return model.eval(), class_names

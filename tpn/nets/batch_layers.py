@@ -65,7 +65,7 @@ class Dropout(nn.Module):
 def average_statistics(model: nn.Module) -> None:
     """After a pass in which each process's running statistics saw other images."""
     if world.count > 1:
-        norms = [module for module in model.modules() if isinstance(module, BatchNorm)]
+        norms = [module for module in model.modules() if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d)]
         average([state.data for norm in norms for state in norm.buffers() if state.is_floating_point()])
 
 

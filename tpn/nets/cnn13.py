@@ -7,9 +7,9 @@ from tpn.nets.kernels.winograd import Conv3x3
 
 
 class CNN13(nn.Sequential):
-    """Without the input noise, which is the classifier's `noise` setting."""
+    """Without the input noise, which is the flat track's `noise` setting."""
 
-    def __init__(self, channels: int, classes: int) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__(
             *(_unit(Conv3x3(inputs, 128, bias=False)) for inputs in (channels, 128, 128)),
             nn.MaxPool2d(2),
@@ -22,7 +22,6 @@ class CNN13(nn.Sequential):
             _unit(nn.Conv2d(256, 128, 1, bias=False)),
             nn.AdaptiveAvgPool2d(1),
             nn.Flatten(),
-            nn.Linear(128, classes),
         )
 
 

@@ -11,10 +11,10 @@ from tpn.nets.kernels.winograd import Conv3x3
 class FastNet(nn.Sequential):
     """A pooling block, then stages of a pooling block and a convolution until the maps are under 8 px."""
 
-    def __init__(self, channels: int, size: int, classes: int, width: int) -> None:
+    def __init__(self, channels: int, size: int, width: int = 32) -> None:
         super().__init__(FirstBlock(channels, width))
         for stage in range(max(2, (size // 8).bit_length() - 1)):
             inputs, width = width, width * 2 if stage < 3 else width
             self.extend(nn.Sequential(Block(inputs, width), Conv3x3(width, width, bias=False)))
             self.extend(nn.Sequential(BatchNorm(width), nn.ReLU(inplace=True)))
-        self.extend(nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(width, classes)))
+        self.extend(nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten()))

@@ -6,7 +6,7 @@ from tpn.nets.batch_layers import Dropout
 
 
 class SmallCNN(nn.Sequential):
-    def __init__(self, channels: int, size: int, classes: int) -> None:
+    def __init__(self, channels: int, size: int) -> None:
         super().__init__(
             nn.Conv2d(channels, 32, 3),
             nn.ReLU(inplace=True),
@@ -18,5 +18,4 @@ class SmallCNN(nn.Sequential):
             nn.Linear(64 * ((size - 4) // 2) ** 2, 128),
             nn.ReLU(inplace=True),
             Dropout(0.5),
-            nn.Linear(128, classes),
         )

@@ -9,12 +9,12 @@ BLOCKS_A_STAGE = 4
 
 
 class WideResNet(nn.Sequential):
-    def __init__(self, channels: int, classes: int) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__(Conv3x3(channels, 16))
         for inputs, width, stride in ((16, 32, 1), (32, 64, 2), (64, 128, 2)):
             self.append(Residual(inputs, width, stride))
             self.extend(Residual(width, width, 1) for _ in range(BLOCKS_A_STAGE - 1))
-        self.extend([_activation(128), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(128, classes)])
+        self.extend([_activation(128), nn.AdaptiveAvgPool2d(1), nn.Flatten()])
         for module in self.modules():
             if isinstance(module, nn.Conv2d):
                 nn.init.kaiming_normal_(module.weight, mode="fan_out")

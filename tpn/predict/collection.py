@@ -1,6 +1,7 @@
 """Which files to label, and from which examples. Imports no torch."""
 
 import logging
+import os
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,6 +31,8 @@ class Collection:
     """The files to label. Examples may be among them."""
     guessed: set[str]
     """Examples whose labels are earlier predictions. They teach, but are not taken as certain."""
+    folder: Path
+    """The nearest one that holds all of the pool."""
 
 
 def gather(
@@ -57,7 +60,7 @@ def gather(
         log.warning("Left out %s that cannot be found: %s.", counted(len(missing), "example"), some_of(list(missing)))
     if len(pool) > (most := min(MOST_IMAGES, MOST_PROBABILITIES // max(1, len(names)) - sum(map(len, examples)))):
         raise InputError(f"`unlabelled` holds {len(pool)} images, over the limit of {most}; label them in parts.")
-    if len(names) < 2:
+    if paths and len(names) < 2:
         found = f"only the class {names[0]}" if names else "no class"
         raise InputError(
             f"`labelled` gives {found}, and there is nothing to tell it from; add examples of another, "
@@ -66,15 +69,16 @@ def gather(
     check_case(names)
     if paths[1:] and paths[-1].is_file() and (new := set(names).difference(*(each.values() for each in examples[:-1]))):
         log.info("%s adds %s: %s.", paths[-1].name, counted(len(new), "new class", "new classes"), some_of(sorted(new)))
-    return Collection(examples, pool, guessed)
+    folder = os.path.commonpath([each if each.is_dir() else each.parent for each in pools] or [Path.cwd()])
+    return Collection(examples, pool, guessed, Path(folder))
 
 
-def pool_files(paths: Sequence[str | Path]) -> list[str]:
+def pool_files(paths: Sequence[str | Path], argument: str = "unlabelled") -> list[str]:
     """Return the images that `paths` name or hold, each once."""
     files: dict[str, None] = {}
-    for path in (_existing(each, "unlabelled") for each in paths):
+    for path in (_existing(each, argument) for each in paths):
         if not (found := list(image_files(path))):
-            raise InputError(f"{path} is not a folder with images in it, nor an image; give `unlabelled` one that is.")
+            raise InputError(f"{path} is not a folder with images in it, nor an image; give `{argument}` one that is.")
         files |= dict.fromkeys(found)
     return list(files)
 

@@ -28,6 +28,13 @@ class LabelPropagation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     - `transduction_`, `[samples]`: their labels.
     - `label_distributions_`, `[samples, classes]`: their probabilities.
     - `unlike_`, `[samples]`: whether each resembles no example, so that its label is only the nearest.
+
+    Args:
+        n_neighbors: The edges that each sample keeps.
+        alpha: How far the features spread, from 0 to 0.99.
+
+    Example:
+        >>> tpn.LabelPropagation().fit(tpn.embed("photos/"), y).transduction_
     """
 
     def __init__(self, n_neighbors: int = NEIGHBOURS, alpha: float = ALPHA) -> None:

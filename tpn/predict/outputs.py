@@ -1,6 +1,7 @@
 """The table, and the rule that nothing of the user's is overwritten. Imports no torch."""
 
 import csv
+import importlib.util
 import io
 import re
 from collections.abc import Sequence
@@ -34,6 +35,19 @@ def check_out(out: str | Path, labelled: Sequence[str | Path] = ()) -> Path:
         except PermissionError as error:
             raise InputError(f"{table} cannot be written; close it elsewhere, or choose another `out`.") from error
     return table
+
+
+def check_new(file: str | Path, suffix: str, overwrite: bool = False) -> Path:
+    """Refuse a file for a classifier before the work of making one, and make its folder."""
+    path = Path(file).expanduser()
+    if path.suffix.lower() != suffix:
+        raise InputError(f"{path} does not end in {suffix}; give the file a name such as animals{suffix}.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists already, and is not overwritten; remove it, or choose another name.")
+    if suffix == ".onnx" and not importlib.util.find_spec("onnxscript"):
+        raise InputError("Exporting needs the extra onnx; run 'pip install onnx onnxscript'.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
 
 
 def write_outputs(predictions: Predictions, pictures: Pictures, table: Path) -> None:

@@ -8,13 +8,9 @@ import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor
 
+from tpn.fewshot.heads.graph_ridge import SHARPNESS
 from tpn.graph import inverse_root
 from tpn.predict.neighbours import nearest
-from tpn.propagate import conjugate_gradients
-
-SHARPNESS = 8.0  # 1/σ², in W = exp(−‖z_i − z_j‖² / 2σ²)
-STEPS, TOLERANCE = 100, 1e-2
-FEWEST_COLUMNS, NUMBERS = 32, 2**18  # solved together. The solver holds several copies of them.
 
 
 class SparseGraph(NamedTuple):
@@ -46,15 +42,3 @@ def neighbour_graph(z: Tensor, neighbours: int) -> SparseGraph:
 def nearest_weights(queries: Tensor, among: Tensor, count: int) -> tuple[Tensor, Tensor]:
     cosines, indices = nearest(queries, among, count)
     return torch.exp(SHARPNESS * (cosines - 1)), indices
-
-
-def smooth(graph: SparseGraph, z: Tensor, alpha: float) -> Tensor:
-    """`(I − αS)⁻¹ Z`."""
-
-    def system(x: Tensor) -> Tensor:
-        return torch.sub(x, around := graph.times(x), alpha=alpha, out=around)
-
-    smoothed, columns = torch.empty_like(z), max(FEWEST_COLUMNS, NUMBERS // len(z))
-    for part, result in zip(z.split(columns, 1), smoothed.split(columns, 1), strict=True):
-        result[:] = conjugate_gradients(system, part.contiguous(), STEPS, TOLERANCE)
-    return smoothed

@@ -16,7 +16,7 @@ from tpn.runner.folder import CHECKPOINT, EARLIER_CHECKPOINT, MODEL
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 
 
 def write_checkpoint(folder: Path, state: dict[str, Any]) -> None:

@@ -32,6 +32,8 @@ class Optimiser:
 class RunConfig:
     format: int = RUN_FORMAT
     """The version of the run folder's format."""
+    data: str = ""
+    """A data set's name or a path."""
     steps: int = 1000
     """Optimiser steps in the whole run. Every phase and schedule scales with it."""
     seed: int = 0
@@ -54,3 +56,7 @@ class RunConfig:
             raise InputError("The config was written by a newer tpn; upgrade tpn to use it.")
         check_range(self, 1, names="steps validate_every")
         check_range(self, 0, names="seed")
+
+    @property
+    def encoder_name(self) -> str:
+        raise NotImplementedError

@@ -4,10 +4,10 @@ import gc
 from pathlib import Path
 
 from tpn.report.figures import panels
-from tpn.runner.log import Row, series
+from tpn.runner.log import LogRow, series
 
 
-def draw_curves(rows: list[Row], path: Path) -> None:
+def draw_curves(rows: list[LogRow], path: Path) -> None:
     with panels(path, rows=1, columns=2) as (loss, accuracy):
         loss.plot(*series(rows, "loss"))
         loss.set(xlabel="step", title="Training loss")

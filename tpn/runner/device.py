@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -48,7 +49,7 @@ def encode(network: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
 
 
 def device_of(module: torch.nn.Module) -> torch.device:
-    return next(module.parameters()).device
+    return next(chain(module.parameters(), module.buffers()), torch.empty(0)).device
 
 
 def batch_size(device: torch.device, size: int) -> int:

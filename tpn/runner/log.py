@@ -5,12 +5,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-Row = dict[str, float]
+LogRow = dict[str, float]
 
 
 class Metrics:
     def __init__(self) -> None:
-        self.rows: list[Row] = []
+        self.rows: list[LogRow] = []
         self.sums: dict[str, Tensor] = {}  # on the device, so that a step never waits for the host
         self.count = 0
 
@@ -21,7 +21,7 @@ class Metrics:
     def is_finite(self) -> bool:
         return bool(torch.isfinite(self.sums.get("loss", torch.zeros(()))))
 
-    def end_row(self, step: int, validation: Row) -> Row:
+    def end_row(self, step: int, validation: LogRow) -> LogRow:
         means = {name: float(total) / self.count for name, total in self.sums.items()}
         self.rows.append({"step": step} | means | {f"val_{name}": value for name, value in validation.items()})
         self.sums, self.count = {}, 0
@@ -34,6 +34,6 @@ class Metrics:
         self.rows, self.sums, self.count = state["rows"], state["sums"], state["count"]
 
 
-def series(rows: list[Row], name: str) -> tuple[list[float], list[float]]:
+def series(rows: list[LogRow], name: str) -> tuple[list[float], list[float]]:
     """The steps at which `name` was logged, and its values."""
     return [row["step"] for row in rows if name in row], [row[name] for row in rows if name in row]

@@ -16,13 +16,12 @@ from tqdm import tqdm
 from episodes.errors import InputError
 from episodes.files import digest
 from tpn.processes import anyone, average, check_same, from_main, world
-from tpn.runner.average import update_average
 from tpn.runner.checkpoint import read_checkpoint
 from tpn.runner.config import RunConfig
 from tpn.runner.device import precision, seeded
 from tpn.runner.faults import naming_disk, naming_memory
-from tpn.runner.log import Metrics, Row
-from tpn.runner.optim import ScheduledOptimiser
+from tpn.runner.log import LogRow, Metrics
+from tpn.runner.optim import ScheduledOptimiser, update_average
 from tpn.runner.record import Record, SaveModel
 from tpn.runner.task import Phase, Step
 
@@ -37,9 +36,9 @@ class Outcome:
     folder: Path
     step: int
     finished: bool
-    kept: Row
+    kept: LogRow
     """The log's row for the model that was kept. Empty before the first validation."""
-    rows: list[Row]
+    rows: list[LogRow]
 
 
 class Runner:
@@ -68,7 +67,7 @@ class Runner:
             copy.deepcopy(phases[0].task.model).requires_grad_(False) if any(p.average for p in phases) else None
         )
         self.metrics, self.step = Metrics(), 0
-        self.kept: Row = {}
+        self.kept: LogRow = {}
         if state := from_main(lambda: read_checkpoint(folder)):
             self._restore(state)
             log.info("Resuming at step %d of %d in %s.", self.step, config.steps, folder)
@@ -125,7 +124,10 @@ class Runner:
         with naming_memory(task.memory_settings):
             with seeded(self.config.seed, "dropout", self.step, self.device), precision(self.config, self.device):
                 figures = task.loss(step)
-            figures["loss"].backward()
+            if figures[
+                "loss"
+            ].requires_grad:  # A phase may have nothing to train, with a frozen encoder and a plain head.
+                figures["loss"].backward()
         figures = {name: value.detach() for name, value in figures.items()}
         average([*(weight.grad for weight in task.parameters() if weight.grad is not None), *figures.values()])
         return figures
@@ -137,7 +139,7 @@ class Runner:
             index, step = index + 1, step - self.phases[index].steps
         return self.phases[index], index, step
 
-    def _validate(self, phase: Phase, phase_start: int) -> Row:
+    def _validate(self, phase: Phase, phase_start: int) -> LogRow:
         model = self._settled(phase)
         with torch.no_grad(), naming_memory(phase.task.memory_settings):
             row = self.metrics.end_row(self.step, phase.task.validate(model))
@@ -191,9 +193,11 @@ class Runner:
                 f"{edited[0]} has been edited since {self.folder} began; undo that, or choose another `out`."
             )
         self.step, self.kept = state["step"], state["kept"]
-        self.tasks.load_state_dict(state["tasks"])
-        if self.averaged is not None:
-            self.averaged.load_state_dict(state["averaged"])
+        for module, weights in ((self.tasks, state["tasks"]), (self.averaged, state["averaged"])):
+            if module is not None:  # Format 1 has the same tensors in the same order, under other names.
+                module.load_state_dict(
+                    dict(zip(module.state_dict(), weights.values(), strict=True)) if state["format"] == 1 else weights
+                )
         for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         self.metrics.load_state_dict(state["metrics"])

@@ -1,15 +1,10 @@
-"""Optimisers and their schedules.
-
-These use PyTorch's functional updates: its optimiser classes import the compiler, which costs 150 MB and two seconds.
-"""
+"""Optimisers and their schedules."""
 
 import math
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adamw import adamw
-from torch.optim.sgd import sgd
 
 from tpn.runner.config import Optimiser
 
@@ -18,52 +13,49 @@ MUON_FROM = 32  # rows and columns
 
 
 class ScheduledOptimiser:
-    """The rate is a function of the phase's progress, so the schedule has no state to save."""
+    """torch.optim's optimisers, at a rate that is a function of the phase's progress and so has no state to save."""
 
     def __init__(self, module: nn.Module, config: Optimiser) -> None:
         self.config, self.weights = config, list(module.parameters())
-        self.state = [
-            {"mean": torch.zeros_like(weight), "square": torch.zeros_like(weight), "count": weight.new_zeros(())}
-            for weight in self.weights
+        large = [
+            each
+            for each in self.weights
+            if config.name == "muon" and each.dim() > 1 and min(each.flatten(1).shape) >= MUON_FROM
+        ]
+        others = [weight for weight in self.weights if weight not in set(large)]
+        groups = [
+            {"params": [weight for weight in others if weight.dim() > 1], "weight_decay": config.weight_decay},
+            {"params": [weight for weight in others if weight.dim() <= 1], "weight_decay": 0.0},
+        ]
+        self.optimisers: list[torch.optim.Optimizer] = [
+            torch.optim.SGD(groups, momentum=MOMENTUM, nesterov=config.name == "nesterov")
+            if config.name in ("sgd", "nesterov")
+            else torch.optim.AdamW(groups, fused=True),
+            Muon([{"params": large}], {"weight_decay": config.weight_decay}),
         ]
 
-    @torch.no_grad()
     def step(self, done: int, steps: int) -> None:
         """Apply and clear the gradients of the phase's step number `done`."""
-        lr = learning_rate(self.config, done, steps)
-        learning = [
-            (weight, state) for weight, state in zip(self.weights, self.state, strict=True) if weight.grad is not None
-        ]
-        for_adam = []
-        for decays in (True, False):  # a few calls on lists, for a GPU's sake
-            group = [(weight, state) for weight, state in learning if (weight.dim() > 1) == decays]
-            decay = self.config.weight_decay * decays
-            if group and self.config.name in ("sgd", "nesterov"):
-                _sgd(group, lr, decay, nesterov=self.config.name == "nesterov")
-                continue
-            if group and decay:
-                torch._foreach_mul_([weight for weight, _ in group], 1 - lr * decay)
-            for weight, state in group:
-                if self.config.name == "muon" and decays and min(weight.flatten(1).shape) >= MUON_FROM:
-                    _muon(weight, state["mean"], lr)
-                else:
-                    for_adam.append((weight, weight.grad, state["mean"], state["square"], state["count"]))
-        if for_adam:
-            weights, grads, means, squares, counts = map(list, zip(*for_adam, strict=True))
-            defaults: dict[str, Any] = {"beta1": MOMENTUM, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
-            adamw(
-                weights, grads, means, squares, [], counts, fused=True, amsgrad=False, maximize=False, lr=lr, **defaults
-            )
-        for weight, _ in learning:
-            weight.grad = None
+        for optimiser in self.optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = learning_rate(self.config, done, steps)
+            optimiser.step()
+            optimiser.zero_grad()
 
     def state_dict(self) -> list[dict[str, Tensor]]:
-        return self.state
+        """Return each weight's state, in the module's order."""
+        states = {weight: state for optimiser in self.optimisers for weight, state in optimiser.state.items()}
+        return [states.get(weight, {}) for weight in self.weights]
 
     def load_state_dict(self, saved: list[dict[str, Tensor]]) -> None:
-        for state, values in zip(self.state, saved, strict=True):
-            for name, tensor in state.items():
-                tensor.copy_(values[name])
+        states = dict(zip(self.weights, saved, strict=True))
+        for optimiser in self.optimisers:
+            for weight in (weight for group in optimiser.param_groups for weight in group["params"]):
+                state = states[weight]
+                if "mean" in state:  # a checkpoint of format 1
+                    adam = {"step": state["count"], "exp_avg": state["mean"], "exp_avg_sq": state["square"]}
+                    state = adam if isinstance(optimiser, torch.optim.AdamW) else {"momentum_buffer": state["mean"]}
+                optimiser.state[weight] = {name: value.to(weight.device) for name, value in state.items()}
 
 
 def learning_rate(config: Optimiser, done: int, steps: int) -> float:
@@ -77,25 +69,26 @@ def learning_rate(config: Optimiser, done: int, steps: int) -> float:
     return config.lr * decay * min(1, (done + 1) / max(1, config.warmup * steps))
 
 
-def _sgd(group: list[Any], lr: float, decay: float, nesterov: bool) -> None:
-    weights, grads, velocities = map(list, zip(*((w, w.grad, state["mean"]) for w, state in group), strict=True))
-    settings: dict[str, Any] = {"momentum": MOMENTUM, "dampening": 0, "nesterov": nesterov, "maximize": False}
-    sgd(weights, grads, velocities, lr=lr, weight_decay=decay, **settings)
-
-
-def _muon(weight: Tensor, velocity: Tensor, lr: float) -> None:
+class Muon(torch.optim.Optimizer):
     """Nesterov momentum, made orthogonal (Jordan et al. 2024) and scaled to the size of Adam's steps (Liu et al. 2025).
 
     PyTorch's own Muon refuses convolutions and works in bfloat16, which most CPUs only emulate.
     """
-    assert weight.grad is not None
-    velocity.lerp_(weight.grad, 1 - MOMENTUM)
-    update = orthogonalise(weight.grad.lerp(velocity, MOMENTUM).flatten(1))
-    weight.sub_(update.view(weight.shape), alpha=lr * 0.2 * max(update.shape) ** 0.5)
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        (group,) = self.param_groups
+        for weight in (weight for weight in group["params"] if weight.grad is not None):
+            if not (state := self.state[weight]):
+                state["momentum_buffer"] = torch.zeros_like(weight)
+            velocity = state["momentum_buffer"].lerp_(weight.grad, 1 - MOMENTUM)
+            update = orthogonalise(weight.grad.lerp(velocity, MOMENTUM).flatten(1))
+            weight.mul_(1 - group["lr"] * group["weight_decay"])
+            weight.sub_(update.view(weight.shape), alpha=group["lr"] * 0.2 * max(update.shape) ** 0.5)
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
-    """The same singular vectors, with every singular value near 1: five Newton-Schulz steps."""
+    """Return a matrix with the same singular vectors and every singular value near 1, by five Newton-Schulz steps."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalise(matrix.T).T.contiguous()
     matrix = matrix / (matrix.norm() + 1e-12)
@@ -103,3 +96,11 @@ def orthogonalise(matrix: Tensor) -> Tensor:
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
     return matrix
+
+
+def update_average(averaged: nn.Module, model: nn.Module, decay: float, done: int) -> None:
+    """Average weights and BatchNorm's statistics alike, over a ninth of the steps so far at most."""
+    means, values = (
+        [state for state in each.state_dict().values() if state.is_floating_point()] for each in (averaged, model)
+    )
+    torch.optim.swa_utils.get_ema_multi_avg_fn(min(decay, (done + 1) / (done + 10)))(means, values, None)

@@ -10,13 +10,13 @@ from episodes.files import replacing
 from tpn.runner.checkpoint import write_checkpoint
 from tpn.runner.curves import draw_curves
 from tpn.runner.folder import CURVES, METRICS, MODEL, TENSORBOARD
-from tpn.runner.log import Row
+from tpn.runner.log import LogRow
 
 SaveModel = Callable[[Any, Path], None]
 
 
 class Record:
-    def __init__(self, folder: Path, save_model: SaveModel, rows: list[Row], tensorboard: bool) -> None:
+    def __init__(self, folder: Path, save_model: SaveModel, rows: list[LogRow], tensorboard: bool) -> None:
         """Begins with the checkpoint's `rows`, which drops any that an earlier process wrote after it."""
         self.folder, self.save_model = folder, save_model
         with replacing(folder / METRICS) as partial:
@@ -25,7 +25,7 @@ class Record:
         for row in rows:
             self._show(row)
 
-    def row(self, row: Row) -> None:
+    def row(self, row: LogRow) -> None:
         with (self.folder / METRICS).open("a") as file:
             file.write(json.dumps(row) + "\n")
         self._show(row)
@@ -36,7 +36,7 @@ class Record:
     def checkpoint(self, state: dict[str, Any]) -> None:
         write_checkpoint(self.folder, state)
 
-    def curves(self, rows: list[Row]) -> None:
+    def curves(self, rows: list[LogRow]) -> None:
         with suppress(PermissionError):  # Windows, while a viewer has the picture open
             draw_curves(rows, self.folder / CURVES)
 
@@ -44,7 +44,7 @@ class Record:
         if self.board:
             self.board.close()
 
-    def _show(self, row: Row) -> None:
+    def _show(self, row: LogRow) -> None:
         if self.board:
             for name in row.keys() - {"step"}:
                 self.board.add_scalar(name, row[name], row["step"])

@@ -8,23 +8,26 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from tpn.fewshot.features import Features
+from tpn.clusters import centred
+from tpn.encoders.features import Features
 from tpn.fewshot.finetune import finetune
 from tpn.fewshot.head import Head
 from tpn.losses import cross_entropy, marginal, tsallis_entropy
+from tpn.plugins import Count, Weight
 
 
 @dataclass(eq=False)
 class AlphaTIM(Head):
-    alpha: float = 3.0
-    support_weight: float = 0.1
-    temperature: float = 6.0
-    lr: float = 0.002
-    steps: int = 50
+    alpha: Weight = 3.0
+    support_weight: Weight = 0.1
+    temperature: Weight = 6.0
+    lr: Weight = 0.002
+    steps: Count = 50
 
     def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
         def loss(known: Tensor, labels: Tensor, p: Tensor) -> Tensor:
             fit = self.support_weight * cross_entropy(known, labels).mean(-1)
             return fit + tsallis_entropy(p, self.alpha).mean(-1) - tsallis_entropy(marginal(p), self.alpha)
 
-        return finetune(support.vectors, one_hot, queries.vectors, loss, self.temperature, self.lr, self.steps)
+        known, unknown = centred(support.vectors, one_hot, queries.vectors)
+        return finetune(known, one_hot, unknown, loss, self.temperature, self.lr, self.steps)

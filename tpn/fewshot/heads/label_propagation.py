@@ -5,17 +5,18 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from tpn.clusters import unit
-from tpn.fewshot.features import Features
+from tpn.clusters import centred, unit
+from tpn.encoders.features import Features
 from tpn.fewshot.head import Head
 from tpn.fewshot.heads.tpn import TPNHead
+from tpn.plugins import Count, Weight
 
 
 @dataclass(eq=False)
 class LabelPropagation(Head):
-    neighbours: int = 20
-    alpha: float = 0.99
-    sigma: float = 0.4
+    neighbours: Count = 10
+    alpha: Weight = 0.9
+    sigma: Weight = 0.4
     """`W = exp(−‖z_i − z_j‖² / 2σ²)`."""
 
     def __post_init__(self) -> None:
@@ -23,10 +24,13 @@ class LabelPropagation(Head):
         self.propagation = TPNHead(self.neighbours, self.alpha)
 
     def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
-        return self.propagation.forward(self._fixed(support), one_hot, self._fixed(queries))
+        known, unknown = self.with_fixed_sigma(support, one_hot, queries)
+        return self.propagation.forward(known, one_hot, unknown)
 
     def alone(self, support: Features, one_hot: Tensor, unlabelled: Features, queries: Features) -> Tensor:
-        return self.propagation.alone(self._fixed(support), one_hot, self._fixed(unlabelled), self._fixed(queries))
+        known, *unknown = self.with_fixed_sigma(support, one_hot, unlabelled, queries)
+        return self.propagation.alone(known, one_hot, *unknown)
 
-    def _fixed(self, part: Features) -> Features:
-        return Features(unit(part.vectors), torch.full_like(part.sigma, self.sigma / part.vectors.shape[-1] ** 0.5))
+    def with_fixed_sigma(self, support: Features, one_hot: Tensor, *others: Features) -> list[Features]:
+        parts = centred(support.vectors, one_hot, *(part.vectors for part in others))
+        return [Features(unit(z), torch.full_like(z[..., 0], self.sigma / z.shape[-1] ** 0.5)) for z in parts]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from tpn.clusters import class_means, nearness
-from tpn.fewshot.features import Features
+from tpn.encoders.features import Features
 from tpn.fewshot.head import Head
 
 

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from tpn.clusters import class_means, nearness, unit_nodes
-from tpn.fewshot.features import Features
+from tpn.encoders.features import Features
 from tpn.fewshot.head import Head
+from tpn.plugins import Count, Weight
 
 MOST_SCALINGS, TOLERANCE = 1000, 1e-4
 
@@ -19,11 +20,11 @@ MOST_SCALINGS, TOLERANCE = 1000, 1e-4
 @dataclass(eq=False)
 class PTMAP(Head):
     kind = "assumes equal counts"
-    power: float = 1.0
+    power: Weight = 1.0
     """Of the power transform. The paper's 0.5 is for raw features; pooled ones have had their root taken."""
-    temperature: float = 10.0
-    rate: float = 0.2
-    steps: int = 10
+    temperature: Weight = 10.0
+    rate: Weight = 0.2
+    steps: Count = 10
 
     def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
         parts = (
@@ -36,6 +37,9 @@ class PTMAP(Head):
             q = equal_shares(self.temperature * nearness(unknown, centres))
             centres = centres.lerp(class_means(z, torch.cat([one_hot, q], -2)), self.rate)
         return equal_shares(self.temperature * nearness(unknown, centres))
+
+    def trained_scores(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
+        return self.forward(support, one_hot, queries).log()
 
 
 def equal_shares(logits: Tensor) -> Tensor:

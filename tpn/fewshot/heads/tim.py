@@ -7,20 +7,21 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from tpn.fewshot.features import Features
+from tpn.encoders.features import Features
 from tpn.fewshot.finetune import finetune
 from tpn.fewshot.head import Head
 from tpn.losses import cross_entropy, entropy, marginal_entropy
+from tpn.plugins import Count, Weight
 
 
 @dataclass(eq=False)
 class TIM(Head):
     kind = "assumes equal counts"
-    support_weight: float = 0.1
-    entropy_weight: float = 0.1
-    temperature: float = 7.0
-    lr: float = 0.002
-    steps: int = 50
+    support_weight: Weight = 0.1
+    entropy_weight: Weight = 0.1
+    temperature: Weight = 7.0
+    lr: Weight = 0.002
+    steps: Count = 50
 
     def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
         def loss(known: Tensor, labels: Tensor, p: Tensor) -> Tensor:

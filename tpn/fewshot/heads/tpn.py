@@ -8,11 +8,10 @@ from dataclasses import dataclass
 import torch.nn.functional as F
 from torch import Tensor
 
-from tpn.fewshot.alone import propagate_alone
-from tpn.fewshot.features import Features
+from tpn.encoders.features import Features
 from tpn.fewshot.head import GraphHead
 from tpn.graph import affinity, keep_nearest, normalise
-from tpn.propagate import propagate
+from tpn.propagate import propagate, propagate_alone
 
 
 @dataclass(eq=False)
@@ -21,7 +20,7 @@ class TPNHead(GraphHead):
         return self.trained_scores(support, one_hot, queries)[..., one_hot.shape[-2] :, :]
 
     def trained_scores(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
-        seeds = F.pad(one_hot, (0, 0, 0, queries.sigma.shape[-1]))
+        seeds = F.pad(one_hot, (0, 0, 0, queries.count))
         return propagate(self.graph(Features.join([support, queries])), seeds, self.spread)
 
     def graph(self, nodes: Features) -> Tensor:
@@ -29,7 +28,7 @@ class TPNHead(GraphHead):
 
     def alone(self, support: Features, one_hot: Tensor, unlabelled: Features, queries: Features) -> Tensor:
         nodes = Features.join([support, unlabelled, queries])
-        seeds = F.pad(one_hot, (0, 0, 0, unlabelled.sigma.shape[-1]))
+        seeds = F.pad(one_hot, (0, 0, 0, unlabelled.count))
         shared = seeds.shape[-2]
         weights = affinity(nodes.vectors, nodes.sigma)[..., :shared, :]
         return propagate_alone(weights[..., :shared], weights[..., shared:], seeds, self.neighbours, self.spread)

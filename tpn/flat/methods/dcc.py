@@ -12,22 +12,23 @@ from dataclasses import dataclass
 import torch
 
 from tpn.flat.batch import Batch
-from tpn.flat.classifier import Classifier
 from tpn.flat.method import Method, Terms
+from tpn.flat.model import FlatModel
 from tpn.losses import certainty, early_diversity, pseudo_label, tsallis_entropy
+from tpn.plugins import Weight
 
 
 @dataclass(eq=False)
 class DCC(Method):
-    alpha: float = 2.0
-    beta: float = 0.1
-    m: float = 9.0
+    alpha: Weight = 2.0
+    beta: Weight = 0.1
+    m: Weight = 9.0
     dynamic: bool = True
     """False weighs every image alike: the plain consistency of the paper's ablation."""
-    diversity: float = 0.0
+    diversity: Weight = 0.0
     """Not in the paper: the weight of `−H(mean q)`, against one class swallowing another. It fades out by mid-run."""
 
-    def loss(self, model: Classifier, batch: Batch) -> Terms:
+    def loss(self, model: FlatModel, batch: Batch) -> Terms:
         if self.beta:
             labelled, p, q = model.together(batch.labelled(), batch.weak(), batch.strong())
         else:  # only SCPL needs the weak view's gradient

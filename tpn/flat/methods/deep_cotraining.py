@@ -8,20 +8,21 @@ from dataclasses import dataclass
 import torch
 
 from tpn.flat.batch import Batch
-from tpn.flat.classifier import Classifier
 from tpn.flat.cotraining import attack, two_views
 from tpn.flat.method import Method, Terms
+from tpn.flat.model import FlatModel
 from tpn.losses import jensen_shannon, mixture, soft_cross_entropy
+from tpn.plugins import Weight
 
 
 @dataclass(eq=False)
 class DeepCoTraining(Method):
     networks = 2
-    agreement: float = 10.0
-    adversarial: float = 0.5
-    epsilon: float = 0.02
+    agreement: Weight = 10.0
+    adversarial: Weight = 0.5
+    epsilon: Weight = 0.02
 
-    def loss(self, model: Classifier, batch: Batch) -> Terms:
+    def loss(self, model: FlatModel, batch: Batch) -> Terms:
         views = two_views(model, batch)
         y = torch.cat([batch.labels, mixture(*views.unlabelled).argmax(1)])
         loss = self.agreement * jensen_shannon(*views.unlabelled).mean()

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 from tpn.flat.batch import Batch
-from tpn.flat.classifier import Classifier
 from tpn.flat.method import Method, Terms
+from tpn.flat.model import FlatModel
 from tpn.losses import entropy
+from tpn.plugins import Weight
 
 
 @dataclass(eq=False)
 class Entropy(Method):
-    a: float = 0.5
+    a: Weight = 0.5
 
-    def loss(self, model: Classifier, batch: Batch) -> Terms:
+    def loss(self, model: FlatModel, batch: Batch) -> Terms:
         labelled, p = model.together(batch.labelled(), batch.weak())
         return Terms(labelled, self.a * entropy(p).mean())

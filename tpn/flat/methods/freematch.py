@@ -9,16 +9,17 @@ import torch
 import torch.nn.functional as F
 
 from tpn.flat.batch import Batch
-from tpn.flat.classifier import Classifier
 from tpn.flat.method import Method, Terms
+from tpn.flat.model import FlatModel
 from tpn.losses import fairness, is_confident, pseudo_label
+from tpn.plugins import Weight
 
 
 @dataclass(eq=False)
 class FreeMatch(Method):
-    weight: float = 1.0
-    fairness_weight: float = 0.01
-    momentum: float = 0.999
+    weight: Weight = 1.0
+    fairness_weight: Weight = 0.01
+    momentum: Weight = 0.999
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -26,7 +27,7 @@ class FreeMatch(Method):
             torch.nn.Buffer(torch.full(shape, 1 / self.classes)) for shape in ([], [self.classes], [self.classes])
         )
 
-    def loss(self, model: Classifier, batch: Batch) -> Terms:
+    def loss(self, model: FlatModel, batch: Batch) -> Terms:
         p = model.guess(batch.weak())
         labelled, q = model.together(batch.labelled(), batch.strong())
         confidence, guesses = p.softmax(1).max(1)

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 
 from tpn.flat.batch import Batch
-from tpn.flat.classifier import Classifier
 from tpn.flat.method import Method, Terms
+from tpn.flat.model import FlatModel
 from tpn.losses import entropy, marginal_entropy
+from tpn.plugins import Weight
 
 
 @dataclass(eq=False)
 class InformMax(Method):
-    lambda_ent: float = 0.5
-    lambda_div: float = 0.5
+    lambda_ent: Weight = 0.5
+    lambda_div: Weight = 0.5
 
-    def loss(self, model: Classifier, batch: Batch) -> Terms:
+    def loss(self, model: FlatModel, batch: Batch) -> Terms:
         labelled, p = model.together(batch.labelled(), batch.weak())
         return Terms(labelled, self.lambda_ent * entropy(p).mean() - self.lambda_div * marginal_entropy(p))

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 
 from episodes.errors import InputError
 from tpn.flat.batch import Batch
-from tpn.flat.classifier import Classifier
 from tpn.flat.method import Method, Terms
+from tpn.flat.model import FlatModel
 from tpn.losses import squared_error
+from tpn.plugins import Weight
 
 
 @dataclass(eq=False)
 class MeanTeacher(Method):
-    weight: float = 8.0
+    weight: Weight = 8.0
 
-    def loss(self, model: Classifier, batch: Batch) -> Terms:
+    def loss(self, model: FlatModel, batch: Batch) -> Terms:
         if batch.teacher is None:
             raise InputError("mean_teacher learns from the averaged weights; set `average` above 0.")
         with batch.teacher.statistics_frozen():

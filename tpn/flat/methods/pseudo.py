@@ -3,17 +3,18 @@
 from dataclasses import dataclass
 
 from tpn.flat.batch import Batch
-from tpn.flat.classifier import Classifier
 from tpn.flat.method import Method, Terms
+from tpn.flat.model import FlatModel
 from tpn.losses import is_confident, pseudo_label
+from tpn.plugins import Weight
 
 
 @dataclass(eq=False)
 class Pseudo(Method):
-    a: float = 0.5
-    threshold: float = 0.95
+    a: Weight = 0.5
+    threshold: Weight = 0.95
 
-    def loss(self, model: Classifier, batch: Batch) -> Terms:
+    def loss(self, model: FlatModel, batch: Batch) -> Terms:
         labelled, p = model.together(batch.labelled(), batch.weak())
         accepted = is_confident(p, self.threshold)
         return Terms(labelled, self.a * pseudo_label(p, p, accepted).mean(), accepted)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from tpn.flat.batch import Batch
-from tpn.flat.classifier import Classifier
 from tpn.flat.method import Method, Terms
+from tpn.flat.model import FlatModel
 
 
 @dataclass(eq=False)
 class Supervised(Method):
-    def loss(self, model: Classifier, batch: Batch) -> Terms:
+    def loss(self, model: FlatModel, batch: Batch) -> Terms:
         return Terms(model(batch.labelled()))

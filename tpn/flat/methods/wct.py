@@ -15,29 +15,30 @@ import torch
 from torch import Tensor
 
 from tpn.flat.batch import Batch
-from tpn.flat.classifier import Classifier
 from tpn.flat.cotraining import attack, two_views
 from tpn.flat.method import Method, Terms
+from tpn.flat.model import FlatModel
 from tpn.losses import cross_entropy, early_diversity, gradient_penalty, jensen_shannon, mixture, wasserstein
+from tpn.plugins import Count, Weight
 
 
 @dataclass(eq=False)
 class WCT(Method):
     networks = 2
-    agreement: float = 10.0
-    pseudo: float = 0.1
-    adversarial: float = 0.5
-    penalty: float = 10.0
+    agreement: Weight = 10.0
+    pseudo: Weight = 0.1
+    adversarial: Weight = 0.5
+    penalty: Weight = 10.0
     two_sided: bool = True
-    epsilon: float = 0.02
-    attack_every: int = 1
+    epsilon: Weight = 0.02
+    attack_every: Count = 1
     """Not in the paper: attack only every so many images of the batch, to save time."""
     weak_guesses: bool = False
     """Not in the paper: take `y` from a weak view, not from the views that are trained on."""
-    diversity: float = 0.0
+    diversity: Weight = 0.0
     """Not in the paper: the weight of `−H(mean p_i)`, against one class swallowing another. It fades out by mid-run."""
 
-    def loss(self, model: Classifier, batch: Batch) -> Terms:
+    def loss(self, model: FlatModel, batch: Batch) -> Terms:
         views = two_views(model, batch)
         guesses = [model.guess(batch.weak(), i) for i in (0, 1)] if self.weak_guesses else views.unlabelled
         y = mixture(*guesses).argmax(1)
@@ -55,7 +56,7 @@ class WCT(Method):
                     )
         return Terms(views.labelled, loss)
 
-    def resist(self, model: Classifier, i: int, x: Tensor, p: Tensor, y: Tensor) -> Tensor:
+    def resist(self, model: FlatModel, i: int, x: Tensor, p: Tensor, y: Tensor) -> Tensor:
         """`L_w + penalty · L_gp` of the other network, under an attack on network `i`."""
         attacked = attack(model, i, x, y, self.epsilon)
         loss = wasserstein(model(attacked, 1 - i), p).mean()

@@ -15,7 +15,6 @@ from episodes.cards import all_cards
 from episodes.catalog import open_store
 from episodes.errors import InputError
 from episodes.reading.pickles import PlainUnpickler
-from tpn.fewshot.config import ModelConfig, TrainConfig
 
 log = logging.getLogger(__name__)
 
@@ -31,20 +30,22 @@ def our_name(name: str) -> str:
     return re.sub(r"layer(\d)\.([01])", lambda match: f"{int(match[1]) - 1}.{('conv', 'norm')[int(match[2])]}", name)
 
 
-def read_authors(path: Path) -> tuple[dict[str, Tensor], TrainConfig]:
-    """The weights under our names, and their settings. The file does not say what data it trained on."""
+def read_authors(path: Path, data: str | None = None) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """Return the weights and the header of a model file of format 1. The checkpoint does not say what it trained on."""
     try:
-        state = torch.load(path, "cpu", weights_only=True) if zipfile.is_zipfile(path) else _load_unzipped(path)
+        state = torch.load(path, "cpu", weights_only=True) if zipfile.is_zipfile(path) else load_unzipped(path)
         weights = {our_name(name): tensor for name, tensor in state.items()}
     except DAMAGED as error:
-        raise InputError(
-            f"{path} is damaged or names code to run; give `run` a checkpoint of plain weights."
-        ) from error
-    alpha = float(weights.pop("alpha", ModelConfig.alpha))
-    return weights, TrainConfig(data="", size=84, model=ModelConfig(alpha=alpha))
+        raise InputError(f"{path} is damaged or names code to run; use a checkpoint of plain weights.") from error
+    if not weights.keys() >= {"encoder.0.conv.weight", "encoder.0.conv.bias", "encoder.0.norm.running_mean"}:
+        raise InputError(f"{path} does not hold the weights of the authors' TPN; use a checkpoint that does.")
+    log.warning("%s does not record its training classes, so make sure that the data is new to it.", path.name)
+    model = {"encoder": "conv4", "pooling": "flat", "bounded_sigma": False, "alpha": float(weights.pop("alpha", 0.99))}
+    about = {"format": 1, "track": "fewshot", "channels": 3, "fingerprint": "", "seen": {}}
+    return _for_rgb(weights, path, data), about | {"config": {"data": "", "size": 84, "model": model}}
 
 
-def for_rgb(weights: dict[str, Tensor], path: Path, data: str | None) -> dict[str, Tensor]:
+def _for_rgb(weights: dict[str, Tensor], path: Path, data: str | None) -> dict[str, Tensor]:
     """Return the weights for RGB images. The authors' loader of tieredImageNet gives BGR.
 
     The first BatchNorm's running mean tells the mean colour that the model saw, and ImageNet's has more red than blue.
@@ -67,7 +68,7 @@ def for_rgb(weights: dict[str, Tensor], path: Path, data: str | None) -> dict[st
     return weights | {"encoder.0.conv.weight": first.flip(1).float()} if is_bgr else weights
 
 
-def _load_unzipped(path: Path) -> dict[str, Tensor]:
+def load_unzipped(path: Path) -> dict[str, Tensor]:
     """The format before PyTorch 1.6, which 2.16 reads only by running the file's code: five pickles, then numbers."""
     with path.open("rb") as file:
         _magic, _protocol, _system, views, keys = (_Views(file, encoding="latin1").load() for _ in range(5))

@@ -1,26 +1,35 @@
 """The model of the flat track: one network, or several that are trained together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from tpn.encoders.encoder import Encoder
 from tpn.flat.config import NetworkConfig
 from tpn.nets.batch_layers import BatchNorm, Dropout
-from tpn.nets.cnn13 import CNN13
-from tpn.nets.fast import FastNet
 from tpn.nets.sharding import sharded
-from tpn.nets.small_cnn import SmallCNN
-from tpn.nets.wide_resnet import WideResNet
-from tpn.runner.device import encode
 
 
-class Classifier(nn.Module):
-    def __init__(self, config: NetworkConfig, channels: int, size: int, classes: int, networks: int = 1) -> None:
+class Network(nn.Module):
+    """An encoder and a linear layer, from images in 0..1 to logits."""
+
+    def __init__(self, encoder: Encoder, classes: int) -> None:
+        super().__init__()
+        self.encoder, self.linear = encoder, nn.Linear(encoder.dim, classes)
+
+    def forward(self, images: Tensor) -> Tensor:
+        logits: Tensor = self.linear(self.encoder(255 * images.contiguous(memory_format=torch.channels_last)))
+        return logits
+
+
+class FlatModel(nn.Module):
+    def __init__(self, config: NetworkConfig, encoders: Iterable[Encoder], classes: int) -> None:
         super().__init__()
         self.noise = config.noise
-        self.networks = nn.ModuleList(_network(config, channels, size, classes) for _ in range(networks))
+        self.networks: Any = nn.ModuleList(Network(encoder, classes) for encoder in encoders)
         for module in self.modules():
             if isinstance(module, Dropout) and not config.dropout:
                 module.p = 0
@@ -31,16 +40,9 @@ class Classifier(nn.Module):
         """One network's logits `[images, classes]`, from `[images, channels, size, size]` in 0..1."""
         if self.training and self.noise:
             images = images + self.noise * torch.randn_like(images)
-
-        def logits(share: Tensor) -> Tensor:
-            return encode(self.networks[network], share.contiguous(memory_format=torch.channels_last))
-
-        return sharded(logits, images) if self.training else logits(images)  # scoring shares out whole batches
-
-    def features(self, images: Tensor) -> Tensor:
-        """What the networks' last layers see, side by side: `[images, dim]`."""
-        bodies = (nn.Sequential(*list(network.children())[:-1]) for network in self.networks)
-        return torch.cat([body(images) for body in bodies], 1)
+        # Scoring shares out whole batches.
+        logits: Tensor = sharded(self.networks[network], images) if self.training else self.networks[network](images)
+        return logits
 
     def together(self, *batches: Tensor, network: int = 0) -> tuple[Tensor, ...]:
         """Each batch's logits, from one pass, so that they share BatchNorm's statistics."""
@@ -65,15 +67,3 @@ class Classifier(nn.Module):
         finally:
             for norm in norms:
                 norm.track_running_stats = True
-
-
-def _network(config: NetworkConfig, channels: int, size: int, classes: int) -> nn.Module:
-    match config.name:
-        case "fast":
-            return FastNet(channels, size, classes, config.width)
-        case "small_cnn":
-            return SmallCNN(channels, size, classes)
-        case "wrn_28_2":
-            return WideResNet(channels, classes)
-        case "cnn13":
-            return CNN13(channels, classes)

@@ -1,31 +1,16 @@
-"""The linear classifier on propagated features: `[dim, classes]` weights, from unit vectors and their labels."""
+"""Turning the scores of the linear classifier into probabilities that are as sure as they are right."""
 
 import math
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from tpn.clusters import class_means
 from tpn.losses import cross_entropy
+from tpn.propagate import ridge
 
-RIDGE = 1.0
-ROUNDS, TEMPERATURE = 2, 20.0  # of self-training
 MOST_HELD_OUT = 1000
 HANDICAP = 0.6  # a held-out example has one fewer of its class to go by, and no self-training
 DOUBT = 0.3  # the prior's deviation, for the factor by which the examples may temper the probabilities
-
-
-def self_trained(z: Tensor, examples: Tensor, one_hot: Tensor, pool: Tensor) -> Tensor:
-    """The mean of what the `pool`, a mask of `z`, gives each class counts as one more example."""
-    targets, classes = (each - 1 / one_hot.shape[1] for each in (one_hot, torch.eye(one_hot.shape[1]).to(z)))
-    weights = ridge(examples, targets)
-    for _ in range(ROUNDS):
-        q = (z @ (TEMPERATURE * weights)).softmax(1).mul_(pool[:, None])
-        q = F.normalize(q.mul_(q.sum(0) + 1), p=1)  # by the classes' shares, or an absent class would claim a part
-        trust = (q.sum(0) / (q.sum(0) + 1)).sqrt()[:, None]
-        weights = ridge(torch.cat([examples, trust * class_means(z, q)]), torch.cat([targets, trust * classes]))
-    return weights
 
 
 def calibrated(weights: Tensor, z: Tensor, examples: Tensor, one_hot: Tensor) -> Tensor:
@@ -57,14 +42,6 @@ def _trust_held_out(examples: Tensor, one_hot: Tensor, usual_top: float) -> floa
         for factor in range(1, 21)
     }
     return min(1, min(costs, key=costs.__getitem__) / HANDICAP)
-
-
-def ridge(x: Tensor, targets: Tensor) -> Tensor:
-    """`(XᵀX + λI)⁻¹ XᵀY`, by the smaller of its two forms."""
-    penalty = RIDGE * torch.eye(min(x.shape), dtype=x.dtype)
-    if len(x) < x.shape[1]:
-        return x.T @ torch.cholesky_solve(targets, torch.linalg.cholesky(x @ x.T + penalty))
-    return torch.cholesky_solve(x.T @ targets, torch.linalg.cholesky(x.T @ x + penalty))
 
 
 def _mean_top(scores: Tensor) -> Tensor:

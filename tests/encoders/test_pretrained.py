@@ -1,0 +1,104 @@
+"""Encoders from timm."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import timm
+import torch
+from timm.models._hub import save_for_hf
+
+import tpn
+from episodes.cards import all_cards
+from tests.helpers import error, pattern_images
+from tpn.encoders.config import DEFAULT_ENCODER
+from tpn.encoders.encoder import Encoder
+from tpn.encoders.pretrained import timm_architectures
+
+
+@pytest.mark.parametrize("name", [DEFAULT_ENCODER, "resnet18.a1_in1k", "hf-hub:timm/resnet18.a1_in1k"])
+@torch.no_grad()
+def test_features_are_timms(name):
+    try:
+        ours = tpn.load_encoder(name)
+    except tpn.InputError as reason:
+        assert "connect to the internet" in str(reason) and "not installed" not in str(reason)
+        pytest.skip(str(reason))
+    options = {"img_size": ours.size} if "vit" in name else {}
+    theirs = timm.create_model(name, pretrained=True, num_classes=0, **options).eval()
+    normalise = timm.data.create_transform(**timm.data.resolve_model_data_config(theirs)).transforms[-1]
+    images = torch.rand(2, 3, ours.size, ours.size)
+    assert error(ours(255 * images), theirs(normalise(images))) < 1e-4
+
+
+@pytest.fixture
+def local():
+    """A tiny ViT with random weights, in a folder that says that they are ImageNet's."""
+    arguments = {"embed_dim": 24, "depth": 1, "img_size": 32}
+    model = timm.create_model("vit_tiny_patch16_224", **arguments)
+    model.pretrained_cfg["input_size"] = (3, 32, 32)
+    save_for_hf(model, "tiny-in1k", model_args=arguments, safe_serialization=True)
+    return "local-dir:tiny-in1k"
+
+
+@pytest.mark.parametrize("is_imagenet", [True, False])
+def test_a_result_says_what_the_encoder_has_seen(local, is_imagenet):
+    images, labels = pattern_images(5, each=20)
+    np.savez(
+        "data.npz",
+        images=images,
+        labels=labels,
+        class_names=all_cards()["miniimagenet" if is_imagenet else "cifar-fs"].classes["test"][:5],
+    )
+    result = tpn.evaluate(encoder=local, data="data.npz", episodes=20)
+    assert result.accuracy > 90 and result.seen_in_pretraining == is_imagenet
+    assert ("and so has seen" if is_imagenet else "may have seen") in str(result)
+
+
+def test_training_leaves_it_as_it_is_and_the_run_needs_it_no_more(local, quick):
+    images = 255 * torch.rand(2, 3, 32, 32)
+    before = tpn.load_encoder(local)(images)
+    runs = [
+        tpn.train(encoder=local, **quick),
+        tpn.train(quick["data"], encoder=local, method="supervised", labels=60, steps=3),
+    ]
+    with pytest.raises(tpn.InputError, match="nothing to train"):
+        tpn.train(encoder=local, head="prototypes", **quick)
+    Path("tiny-in1k").rename("gone")
+    for run in runs:
+        assert error(tpn.load_encoder(run)(images), before) < 1e-5
+    assert tpn.evaluate(runs[0], episodes=5).pretraining.endswith("tiny-in1k")
+    with pytest.raises(tpn.InputError, match="not a model that timm saved"):
+        tpn.load_encoder(local)
+
+
+@pytest.mark.parametrize(
+    ("name", "pool", "dim"),
+    [
+        ("vit_base_patch16_224.mae", "avg", 48),
+        ("vit_small_patch16_dinov3.lvd1689m", "token", 48),
+        ("vit_base_patch32_clip_224.openai", "token", 512),
+    ],
+)
+def test_each_family_is_pooled_as_its_authors_do(name, pool, dim):
+    (architecture,) = timm_architectures(name, 64)
+    architecture.options["arguments"] |= {"depth": 1, "embed_dim": 48}
+    encoder = Encoder(architecture)
+    assert (encoder.network.model.global_pool, encoder.dim) == (pool, dim)
+
+
+def test_a_mistyped_name_gets_a_suggestion():
+    with pytest.raises(tpn.InputError, match="did you mean resnet18"):
+        tpn.load_encoder("resnet18.a1_in1")
+
+
+def test_a_size_that_a_model_cannot_take_is_not_blamed_on_the_network(monkeypatch):
+    def create(*_, img_size, **__):
+        if img_size != 448:
+            raise RuntimeError("size mismatch for pos_embed")
+        return torch.nn.AdaptiveAvgPool2d(1)
+
+    monkeypatch.setattr(timm, "create_model", create)
+    assert tpn.load_encoder("cait_m48_448").size == 448
+    with pytest.raises(tpn.InputError, match="cannot take images of 336 px"):
+        tpn.load_encoder("cait_m48_448", 336)

@@ -1,0 +1,67 @@
+"""What version 0.1.0 stored opens with the same results. `make.py` made the files."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import tpn
+from episodes.catalog import open_store
+from tests.helpers import error, printed
+from tpn.cli import flat, train
+from tpn.flat.trained import load_classifier
+
+
+@pytest.fixture
+def expected(monkeypatch, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("files.zip"))
+    monkeypatch.setenv("TPN_CACHE", str(tmp_path / "cache"))
+    return json.loads(Path("expected.json").read_text())
+
+
+def test_a_store(expected):
+    assert open_store("store").fingerprint == expected["fingerprint"]
+
+
+@pytest.mark.parametrize("name", ["small", "photos", "wct", "sgd"])
+def test_a_model_labels_as_before_with_its_cache_and_without(expected, name, caplog):
+    caplog.set_level("INFO")
+    for new in (0, 30):
+        rows = tpn.label_images("known", "pool", encoder=name).rows
+        assert f"Embedding {new} new" in caplog.text and [row.label for row in rows] == expected[name]["labels"]
+        assert error([row.confidence for row in rows], expected[name]["confidences"]) < 0.01
+        shutil.rmtree("cache")
+
+
+@pytest.mark.parametrize("name", ["small", "photos"])
+def test_a_few_shot_model_scores_as_before(expected, name):
+    assert tpn.evaluate(name, "store", episodes=40).accuracy == pytest.approx(expected[name]["accuracy"], abs=0.4)
+
+
+@pytest.mark.parametrize("name", ["wct", "sgd"])
+def test_a_flat_model_gives_the_same_logits_and_is_a_classifier(expected, name):
+    images, (model, class_names) = np.array(open_store("store").images[:3]), load_classifier(name)
+    pixels = torch.from_numpy(images).permute(0, 3, 1, 2) / 255
+    assert error(model(pixels), expected[name]["logits"]) < 1e-4
+    classifier, logits = tpn.load(name), torch.stack([network(pixels) for network in model.networks]).mean(0)
+    assert (
+        error(classifier.predict_proba(images), logits.softmax(1)) < 1e-4 and list(classifier.classes_) == class_names
+    )
+
+
+@pytest.mark.parametrize(("name", "command"), [("small", train), ("wct", flat), ("sgd", flat)])
+def test_a_checkpoint_goes_on_as_it_would_have(expected, name, command, capsys):
+    printed(command, capsys, "--out", name, "--resume", "--data", "store", "--device", "cpu")
+    losses = [json.loads(line)["loss"] for line in Path(name, "metrics.jsonl").read_text().splitlines()]
+    assert error(losses, [row["loss"] for row in expected[name]["log"]]) < 2e-3
+
+
+def test_a_table(expected):
+    lines = Path("small.csv").read_text().splitlines()
+    path, _, *rest = lines[1].split(",")
+    Path("fixed.csv").write_text("\n".join([lines[0], ",".join([path, "new", *rest]), *lines[2:]]))
+    rows = tpn.label_images(["known", "fixed.csv"], "pool", encoder="small").rows
+    assert [(Path(row.path).name, row.label) for row in rows if row.status == "labelled"] == [("1.png", "new")]

@@ -1,0 +1,176 @@
+"""From images to vectors through the cache, for a store's rows and for files alike."""
+
+import io
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import filterfalse, zip_longest
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from episodes.errors import counted
+from episodes.files import digest
+from episodes.pixels import as_batch, send
+from episodes.reading.decode import Item, describe_failures, load_upright, measure_levels, needs_levels, square
+from episodes.reading.depth import Levels
+from episodes.reading.images import own_pixel_limit, why_unreadable
+from episodes.reading.walk import content_hashes
+from episodes.store import Store
+from tpn.encoders.cache import Cache, open_cache
+from tpn.encoders.features import Features
+from tpn.encoders.source import EncoderSource
+from tpn.processes import from_main, my_share, to_main, world
+from tpn.runner.device import batch_size
+from tpn.runner.faults import naming_memory
+
+log = logging.getLogger(__name__)
+
+THUMBNAIL = 144  # px, on the longer side
+SAVE_EVERY = 2  # seconds
+
+
+class Picture(NamedTuple):
+    pixels: np.ndarray
+    thumbnail: bytes = b""
+
+
+Read = Callable[[str, int, int], Picture | str]
+"""From an image's key, and the encoder's size and channels, to its picture or the reason that it has none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Embedded:
+    keys: list[str]
+    """Those of the distinct images, in an order that no file's name changes."""
+    vectors: np.ndarray
+    """`[keys, dim]`."""
+    indices: dict[str, int]
+    """Each readable file's index among them. Copies share one."""
+    levels: Levels
+
+
+def embed_store(source: EncoderSource, store: Store, rows: np.ndarray, device: torch.device) -> Features:
+    """Return the features `[rows]`, with σ if the encoder has learned one."""
+    keys = [
+        f"row {key} {turn}"
+        for key, turn in zip(store.hashes[rows], rows * store.turns // len(store.labels), strict=True)
+    ]
+    row_of, has_sigma = (
+        dict(zip(keys, rows.tolist(), strict=True)),
+        bool(source.file and source.file.architecture.sigma),
+    )
+    with open_cache(source.cache_name if world.is_main else None) as cache:
+        _fill(cache, source, list(row_of), lambda key, *_: Picture(store.images[row_of[key]]), device, has_sigma)
+        numbers = send(from_main(lambda: cache.vectors(keys)), device)
+    return Features(numbers[:, :-1].contiguous(), numbers[:, -1]) if has_sigma else Features(numbers)
+
+
+def embed_files(
+    source: EncoderSource, images: dict[str, Item], cache: Cache, device: torch.device, levels: Levels | None = None
+) -> Embedded:
+    """Embed `images`, by name: paths, or images in memory, which want a `cache` in memory. Failures are reported.
+
+    Images of over 8 bits are scaled by `levels`, or else by the encoder's or their own.
+    """
+    levels = measure_levels(list(images.values())) | source.levels if levels is None else levels
+    key_of = from_main(lambda: content_hashes(image for image in images.values() if isinstance(image, str)))
+    key_of |= {name: name for name, image in images.items() if not isinstance(image, str)}
+    if levels:  # The same file then gives other pixels in another collection.
+        key_of |= {name: f"{key}-{digest(levels)}" for name, key in key_of.items() if needs_levels(images[name])}
+    image_of = {key: images[name] for name, key in key_of.items()}
+    with own_pixel_limit():
+        broken = _fill(
+            cache,
+            source,
+            list(image_of),
+            lambda key, size, channels: _picture(image_of[key], size, channels, levels),
+            device,
+        )
+        reasons = {
+            name: broken.get(key_of[name]) if name in key_of else _picture(images[name], 8, 3, {}) for name in images
+        }
+    if failures := [f"{name} ({reason})" for name, reason in reasons.items() if isinstance(reason, str)]:
+        log.warning("Could not read %s.", describe_failures(failures))
+    keys = sorted(image_of.keys() - broken.keys())
+    index_of = {key: index for index, key in enumerate(keys)}
+    indices = {name: index_of[key] for name, key in key_of.items() if key in index_of}
+    return Embedded(keys, from_main(lambda: cache.vectors(keys)), indices, levels)
+
+
+@torch.no_grad()
+def _fill(
+    cache: Cache, source: EncoderSource, keys: list[str], read: Read, device: torch.device, with_sigma: bool = False
+) -> dict[str, str]:
+    """Add what the main process's cache lacks, with all the processes embedding. Returns the reasons for what fails."""
+    new, broken = from_main(lambda: _lacking(cache, source, keys, read))
+    log.info("Embedding %s; the cache has %d.", counted(len(new), "new image"), len(keys) - len(new) - len(broken))
+    if not new:
+        return broken
+    encoder = source.encoder.to(device)
+    size, done, saved_at = batch_size(device, encoder.size), list[tuple[str, np.ndarray, bytes]](), time.monotonic()
+    batches = [new[start : start + size] for start in range(0, len(new), size)]
+    mine = _one_ahead(my_share(batches), lambda key: read(key, encoder.size, encoder.channels))
+    bar = tqdm(total=len(new), unit="image", delay=2, leave=False, disable=None if world.is_main else True)
+    try:
+        with naming_memory("`size`"), bar:
+            for _, results in zip_longest(batches[:: world.count], mine, fillvalue=dict[str, Picture | str]()):
+                good, rows = {key: each for key, each in results.items() if isinstance(each, Picture)}, []
+                if good:
+                    images = as_batch(send(np.stack([picture.pixels for picture in good.values()]), device))
+                    numbers = torch.column_stack(encoder.features(images).parts) if with_sigma else encoder(images)
+                    rows = list(
+                        zip(good, numbers.cpu().numpy(), (each.thumbnail for each in good.values()), strict=True)
+                    )
+                for more, failed in to_main(
+                    (rows, {key: each for key, each in results.items() if isinstance(each, str)})
+                ):
+                    done, broken = done + more, broken | failed
+                    bar.update(len(more) + len(failed))
+                if time.monotonic() - saved_at > SAVE_EVERY:
+                    cache.add(done)
+                    done, saved_at = [], time.monotonic()
+    finally:  # so that an interrupted run loses nothing
+        cache.add(done)
+    return from_main(lambda: broken)
+
+
+def _lacking(cache: Cache, source: EncoderSource, keys: list[str], read: Read) -> tuple[list[str], dict[str, str]]:
+    """Return the keys to embed, and the failures met on the way. Only a readable image is worth loading timm for."""
+    broken = {}
+    if source.kind != "timm":
+        cache.fingerprint = source.fingerprint
+    for key in filterfalse(cache.has, keys):
+        if not isinstance(reason := read(key, 8, 3), str):
+            cache.fingerprint = source.fingerprint
+            break
+        broken[key] = reason
+    return [key for key in keys if key not in broken and not cache.has(key)], broken
+
+
+def _one_ahead(
+    batches: Sequence[list[str]], read: Callable[[str], Picture | str]
+) -> Iterator[dict[str, Picture | str]]:
+    """Threads decode the next batch while this one is embedded."""
+    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+        started = (zip(batch, threads.map(read, batch), strict=True) for batch in batches)
+        waiting = next(started, None)
+        while waiting:
+            ready, waiting = waiting, next(started, None)
+            yield dict(ready)
+
+
+def _picture(item: Item, size: int, channels: int, levels: Levels) -> Picture | str:
+    try:
+        image = load_upright(item, max(size, THUMBNAIL), levels)
+        pixels = np.atleast_3d(np.asarray(square(image, size, channels)))
+        image = image.convert("RGB")
+        image.thumbnail((THUMBNAIL, THUMBNAIL))
+        image.save(thumbnail := io.BytesIO(), "JPEG", quality=70, comment=b"")
+    except Exception as error:  # Decoders raise errors of every kind on a damaged file.
+        return why_unreadable(item, error)
+    return Picture(pixels, thumbnail.getvalue())

@@ -1,0 +1,59 @@
+"""From a recipe and a user's settings to a run's config and data, for both tracks. Imports no torch."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+from episodes.cards import card_for, mirrors
+from episodes.catalog import absolute, open_store
+from episodes.store import Store
+from tpn.encoders.config import BUILT_IN
+from tpn.recipes import Settings, build, resolve
+from tpn.runner.config import RunConfig
+
+log = logging.getLogger(__name__)
+
+Config = TypeVar("Config", bound=RunConfig)
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared(Generic[Config]):
+    config: Config
+    store: Store
+    steps_given: bool
+
+
+def prepare(
+    kind: type[Config],
+    track: str,
+    recipe: str | None,
+    overrides: Settings,
+    smallest: int,
+    choose: Callable[[Config, Store], str],
+) -> Prepared[Config]:
+    """`overrides` win over `recipe`, a name or a file. With no recipe, `choose` picks one for the data."""
+    method = getattr(kind, "method", "")
+    config = build(kind, settings := resolve(track, recipe, overrides, method))
+    if not settings.get("data"):
+        log.info("No data was named, so this trains on the embedded %s. For your own, set `data`.", config.data)
+    store, size = _open(config, smallest)
+    if not recipe:
+        log.info("Using the recipe %s.", recipe := choose(config, store))
+    card = card_for(store)
+    config = build(kind, settings := resolve(track, recipe, overrides, method, card.name if card else None))
+    if config.size not in (None, size) and config.encoder_name in BUILT_IN:
+        store, size = _open(config, smallest)
+    config = replace(config, data=absolute(config.data), size=size, mirror=mirrors(store, config.mirror))
+    return Prepared(config, store, settings.get("steps") is not None)
+
+
+def _open(config: RunConfig, smallest: int) -> tuple[Store, int | None]:
+    """Return the data as the encoder takes it, and the encoder's size. A pretrained one's own is left as None."""
+    if config.encoder_name in BUILT_IN:
+        store = open_store(config.data, config.size, smallest=smallest, label_column=config.label_column)
+        return store, store.size
+    from tpn.encoders.source import EncoderSource
+
+    source = EncoderSource(config.encoder_name, config.size)
+    return source.open_store(config.data, config.label_column, smallest), source.size
