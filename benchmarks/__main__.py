@@ -1,4 +1,4 @@
-"""Runs the benchmarks, each in a process and a cache of its own, and prints the tables of docs/results.md.
+"""Runs the benchmarks, each in a process and a cache of its own, and prints the tables of benchmarks/README.md.
 
     python -m benchmarks [NAME...] [--miniimagenet FOLDER] [--photos FOLDER...]
 

@@ -4,15 +4,16 @@ import numpy as np
 import timm
 import torch
 from PIL import Image
-from tpn.predict.encoders import Encoder
 
 from benchmarks.collections_of_images import sample
-from benchmarks.labelling import CPU, SHOTS, correct, draws, embed, interval
+from benchmarks.labelling import SHOTS, correct, draws, interval
 from benchmarks.synthetic import class_folders
 from benchmarks.timing import print_table, seconds
 from episodes.reading.walk import image_files
 from tpn.cli.process import keep_freed_memory
-from tpn.predict.config import DEFAULT_ENCODER, EncoderConfig
+from tpn.encoders.config import DEFAULT_ENCODER
+from tpn.encoders.source import EncoderSource
+from tpn.predict.classifier import embed_images
 from tpn.predict.estimator import LabelPropagation
 
 BATCH = 32
@@ -31,9 +32,13 @@ def plain_loop(name):
 
 def race(name, files):
     """Ours and the plain loop's: milliseconds an image, and the vectors."""
-    encoder = Encoder(EncoderConfig(name), CPU)
-    jobs, times, vectors = (lambda some: embed(encoder, some), plain_loop(name)), np.zeros(2), ([], [])
-    assert encoder.model  # loaded before the clock starts, like the peer's
+    encoder = EncoderSource(name)
+    jobs, times, vectors = (
+        (lambda some: embed_images(encoder, some, torch.device("cpu")), plain_loop(name)),
+        np.zeros(2),
+        ([], []),
+    )
+    assert encoder.encoder  # loaded before the clock starts, like the peer's
     for some in (files[start : start + BATCH] for start in range(0, len(files), BATCH)):
         for place, job in enumerate(jobs):
             times[place] += seconds(lambda place=place, job=job, some=some: vectors[place].extend(job(some)))

@@ -37,7 +37,7 @@ def run(options, device="cuda"):
         steps = {name: paper.tpn_jobs(plan, device)["train"] for name, plan in plans.items()}
         steps["stock"] = paper.stock_jobs(plans["tpn"], device)["train"]
         steps["tpn, compiled"] = paper.tpn_jobs(plans["tpn"], device)["train"]
-        steps["tpn, compiled"].__self__.phases[0].task.model.encoder.compile(mode="reduce-overhead")
+        steps["tpn, compiled"].__self__.phases[0].task.model.encoder.network.compile(mode="reduce-overhead")
         report("TPN, paper", {name: step_seconds(step, device) for name, step in steps.items()})
 
         settings = {"method": "fixmatch", "data": small} | BATCHES

@@ -1,28 +1,18 @@
 """The accuracy and the confidence of tpn-predict's method beside scikit-learn's, on the default encoder's features."""
 
 import numpy as np
-import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 from sklearn.semi_supervised import LabelSpreading
-from tpn.predict.embedding import embed_files
-from tpn.predict.encoders import Encoder
 
+import tpn
 from benchmarks.collections_of_images import MOST_SHOTS, lopsided, sample
 from benchmarks.timing import print_table
 from tpn.cli.process import keep_freed_memory
-from tpn.encoders.cache import open_cache
-from tpn.predict.config import EncoderConfig
 from tpn.predict.estimator import LabelPropagation
 from tpn.predict.suggest import COUNT
 
-CPU, DRAWS, SHOTS = torch.device("cpu"), 20, (1, 3, MOST_SHOTS)
-
-
-def embed(encoder, files):
-    with open_cache(encoder.name) as cache:
-        embedded = embed_files(files, encoder, cache)
-    return embedded.vectors[[embedded.indices[file] for file in files]]
+DRAWS, SHOTS = 20, (1, 3, MOST_SHOTS)
 
 
 def draws(vectors, labels, shots):
@@ -60,10 +50,10 @@ def one_draw(x, truth, y):
 
 def run(options):
     keep_freed_memory()
-    encoder, rows, means = Encoder(EncoderConfig(), CPU), [], {shots: [] for shots in SHOTS}
+    rows, means = [], {shots: [] for shots in SHOTS}
     for folder in options.photos:
         files, labels = sample(folder)
-        vectors = embed(encoder, files)
+        vectors = tpn.embed(files, device="cpu")
         for shots in SHOTS:
             scores, pairs = zip(*(one_draw(*draw) for draw in draws(vectors, labels, shots)), strict=True)
             (ours, linear, spread, suggested, random), (confidence, right) = np.array(scores).T, np.hstack(pairs)

@@ -10,17 +10,11 @@ import torch
 from benchmarks.arithmetic import measure, operations, peak
 from benchmarks.timing import print_table
 from tpn.cli.process import keep_freed_memory
-from tpn.flat.config import NetworkConfig
-from tpn.flat.model import FlatModel
-from tpn.nets.conv4 import Conv4
-from tpn.nets.resnet12 import ResNet12
+from tpn.encoders.config import BUILT_IN, Architecture
+from tpn.encoders.encoder import Encoder
 
 SIZES = (28, 84, 224)
 OPERATIONS, MOST_IMAGES = 1.5e10, 128  # in a batch's forward pass
-NETWORKS = {"conv4": lambda _: Conv4(3), "resnet12": lambda _: ResNet12(3)} | {
-    name: lambda size, name=name: FlatModel(NetworkConfig(name), 3, size, 100)
-    for name in ("fast", "small_cnn", "wrn_28_2", "cnn13")
-}
 
 
 def train(network, images):
@@ -34,7 +28,10 @@ def infer(network, images):
 
 
 def row(name, size):
-    network, images = NETWORKS[name](size), torch.rand(MOST_IMAGES, size, size, 3).permute(0, 3, 1, 2)
+    network, images = (
+        Encoder(Architecture(name, size, 3)).network,
+        torch.rand(MOST_IMAGES, size, size, 3).permute(0, 3, 1, 2),
+    )
     images = images[: max(1, int(OPERATIONS / operations(partial(infer, network, images[:1]))))]
     cells = [name, size]
     for job in (train, infer):
@@ -46,6 +43,6 @@ def row(name, size):
 def run(_):
     keep_freed_memory()
     ratios = ["Speed-up", "Against the limit"]
-    rows = [row(name, size) for name in NETWORKS for size in SIZES]
+    rows = [row(name, size) for name in BUILT_IN for size in SIZES]
     print_table(["Network", "px", "Training, ms an image", *ratios, "Inference, ms", *ratios], rows)
     print(f"\nThe limit is that of {peak() / 1e9:.0f} GFLOP/s.")

@@ -93,7 +93,7 @@ def time_evaluation(stock, data, scratch):
     flags, rows = ["--config", "paper", "--steps", 20, "--validation_episodes", 2, "--out", scratch / "run"], []
     run_command("tpn-train", "--data", data, *flags)
     for episodes in (600, 10_000):
-        shutil.rmtree(scratch / "features", ignore_errors=True)
+        shutil.rmtree(scratch / "embeddings", ignore_errors=True)
         samples = [ask(stock, "test") for _ in range(4)]
         ours = seconds(partial(run_command, "tpn-eval", "--run", scratch / "run", "--episodes", episodes))
         each = median(samples + [ask(stock, "test") for _ in range(4)])

@@ -18,6 +18,11 @@ from tpn.encoders import source
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
+RELEASED = [f"tests/released/manual/{path.name}" for path in sorted(ROOT.glob("tests/released/manual/*.md"))]
+FILES = {
+    "docs/extend.md": ["matching.py", "patches.py", "pi_model.py", "manifest.py"],
+    "tests/released/manual/extend.md": ["neighbour.py", "pi_model.py", "manifest.py"],
+}
 COMMAND = re.compile(r"^(tpn-\w+|python -m tpn\.flat) (?!.*--ilsvrc)(.*)", re.MULTILINE)
 SHORT = {
     "tpn-train": (train, "--steps 2 --validation_episodes 2"),
@@ -30,6 +35,21 @@ SHORT = {
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def write_files(page):
+    for name, code in zip(FILES.get(page, []), blocks(page, "python"), strict=False):
+        Path(name).write_text(code, "utf-8")
+
+
+def run_python(page):
+    """Return the variables of each block."""
+    results = []
+    for code in blocks(page, "python"):
+        if "learn2learn" not in code or importlib.util.find_spec("learn2learn"):
+            exec(code, names := {"print": lambda *_: None})
+            results.append(names)
+    return results
 
 
 @pytest.fixture(scope="module")
@@ -51,24 +71,38 @@ def folders(run, monkeypatch):
     monkeypatch.setattr(source, "DEFAULT_ENCODER", str(run))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if COMMAND.search("".join(blocks(page, "sh")))])
+def commands(page):
+    return tuple(COMMAND.findall("".join(blocks(page, "sh"))))
+
+
+@pytest.mark.parametrize("page", {commands(page): page for page in RELEASED + PAGES if commands(page)}.values())
 def test_commands(page, folders, named_data, capsys):
-    for name, code in zip(("neighbour.py", "pi_model.py"), blocks("docs/extend.md", "python"), strict=False):
-        Path(name).write_text(code, "utf-8")
-    for name, line in COMMAND.findall("".join(blocks(page, "sh"))):
+    write_files(page)
+    for name, line in commands(page):
         command, short = SHORT[name]
         words = [named_data.get(word, word) for word in shlex.split(line, comments=True)]
         figures, _ = printed(command, capsys, *words, *short.split())
         assert figures and figures.get("finished", True)
 
 
-def test_python(folders):
-    results = []
-    for code in blocks("docs/python.md", "python"):
-        if "learn2learn" not in code or importlib.util.find_spec("learn2learn"):
-            exec(code, names := {"print": lambda *_: None})
-            results.append(names)
-    labelling, estimator, _, classifier, export, store, *_ = results
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_python(folders, page):
+    first, *rest = run_python(page)
+    assert first["classifier"].predict("photos").tolist().count("examples 0") == 5
+    assert not rest or (rest[3]["flat"].error < 70 and rest[4]["scores"].shape == (12, 5))
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.ipynb")), ids=lambda path: path.stem)
+def test_notebooks(path, folders):
+    names = {"__name__": "__main__"}
+    for cell in json.loads(path.read_bytes())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert names["accuracy"] > 60
+
+
+def test_released_python(folders):
+    labelling, estimator, _, classifier, export, store, *_ = run_python("tests/released/manual/python.md")
     assert [row.label for row in labelling["done"].rows].count("examples 0") == 5
     assert (estimator["model"].transduction_ == estimator["truth"][:1500]).mean() > 0.85
     assert classifier["result"].error < 70
@@ -76,20 +110,22 @@ def test_python(folders):
     assert store["store"].images.shape == (40, 32, 32, 3)
 
 
-def test_the_head_works(run, capsys):
-    Path("neighbour.py").write_text(blocks("docs/extend.md", "python")[0], "utf-8")
+def test_the_released_head_works(run, capsys):
+    write_files("tests/released/manual/extend.md")
     result, _ = printed(evaluate, capsys, "--run", run, "--head", "neighbour.py:temperature=30", "--episodes", 20)
     assert result["accuracy"] > 90 and result["scores"][0]["kind"] == "inductive"
 
 
-def test_the_method_works(capsys):
-    Path("pi_model.py").write_text(blocks("docs/extend.md", "python")[1], "utf-8")
+@pytest.mark.parametrize("page", FILES)
+def test_the_method_works(page, capsys):
+    write_files(page)
     result, _ = printed(flat, capsys, "--method", "pi_model.py", "--options.weight", 3, "--steps", 30)
     assert "weight: 3" in Path(result["run"], "config.yaml").read_text("utf-8") and result["error"] < 70
 
 
-def test_the_source_works(monkeypatch):
-    exec(blocks("docs/extend.md", "python")[2], vars(reader := ModuleType("manifest")))
+@pytest.mark.parametrize("page", FILES)
+def test_the_source_works(page, monkeypatch):
+    exec(blocks(page, "python")[-1], vars(reader := ModuleType("manifest")))
     monkeypatch.setattr(layouts, "OWN_FILES", (*layouts.OWN_FILES, reader))
     images, labels = pattern_images(2, 3)
     manifest = {save_image(Path(f"{row}.png"), image): "ab"[labels[row]] for row, image in enumerate(images)}
@@ -98,7 +134,7 @@ def test_the_source_works(monkeypatch):
     assert np.array_equal(store.images, images) and np.array_equal(store.labels, labels)
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md", "benchmarks/README.md"])
 def test_links(page):
     for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", (ROOT / page).read_text("utf-8")):
         path = (ROOT / page).parent / (target or Path(page).name)

@@ -78,7 +78,7 @@ def test_training_step(reference, task, dtype, values, gradients):
 
 @PRECISIONS
 def test_evaluation(reference, task, dtype, values, gradients):
-    features = embed(task.model.eval().encoder, task.plan.store, np.arange(40))
+    features = embed(task.eval().model.encoder, task.plan.store, np.arange(40))
     assert error(features.sigma, reference["eval/sigma"]) < values
     assert error(all_scores(task.model, features, reference), reference["eval/scores"]) < values
     assert error(task.loss(Step(0, 0))["loss"], reference["eval/loss"][()]) < values

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from tpn.clusters import class_means, unit
 from tpn.predict.transduction import Transduction
 
-ANCHORS, SHARPNESS = 512, 2.0
+ANCHORS, SHARPNESS = 1024, 2.0
 PENALTY = 0.02
 CHUNK = 2**14  # vectors at a time
 
