@@ -17,6 +17,7 @@ def plain(job):
         with (
             patch("tpn.nets.kernels.block.is_eager_cpu", lambda _: False),
             patch("tpn.nets.kernels.winograd.is_eager_cpu", lambda _: False),
+            patch("tpn.products.onednn_is_faster", lambda: False),
         ):
             job()
 

@@ -13,7 +13,7 @@ from tpn.fewshot.plan import make_plan
 from tpn.runner.device import pick_device
 
 STEPS, BATCHES = 50, {"labelled_batch": 64, "unlabelled_batch": 448}
-PRECISIONS = {"tpn": {}, "tpn, float32": {"mixed_precision": False}}
+PRECISIONS = {"tpn": {"mixed_precision": True}, "tpn, float32": {"mixed_precision": False}}
 
 
 def step_seconds(step, device):

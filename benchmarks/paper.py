@@ -43,7 +43,8 @@ def stock_jobs(plan, device="cpu"):
         episode = plan.samplers[0].draw(next(numbers))
         images = plan.store.images[np.hstack([episode.support, episode.queries])[0]]
         labels = torch.from_numpy(np.hstack([episode.support_labels, episode.query_labels])[0]).to(device)
-        return model(torch.from_numpy(images).to(device).permute(0, 3, 1, 2).float(), labels[:25], 5), labels
+        images = torch.from_numpy(images).to(device).permute(0, 3, 1, 2).float()
+        return model(images, labels[:25], 5, bool(plan.config.mixed_precision)), labels
 
     def train():
         model.train().zero_grad()

@@ -22,8 +22,9 @@ class StockTPN(nn.Module):
             block(64, 64, 1), block(64, 1, 1), nn.Flatten(), nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 1)
         )
 
-    def forward(self, images, support_labels, way):
-        maps = self.encoder(images)
+    def forward(self, images, support_labels, way, autocast=False):
+        with torch.autocast(images.device.type, torch.bfloat16, autocast):
+            maps = self.encoder(images).float()
         scaled = maps.flatten(1) / self.scale(maps)
         return propagate((scaled[:, None] - scaled[None]).square().mean(2), support_labels, way)
 

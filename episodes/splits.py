@@ -100,7 +100,8 @@ def without_copies(store: Store, pool: Pool) -> Pool:
 
 def duplicate_groups(store: Store) -> np.ndarray:
     """Return a number for each image, which near-duplicates share. A public benchmark is left as others score it."""
-    return np.arange(len(store.labels)) if card_for(store) or not store.size else store.groups
+    is_benchmark = card_for(store) or store.turns > 1
+    return np.arange(len(store.labels)) if is_benchmark or not store.size else store.groups
 
 
 def without_near_duplicates(store: Store, pool: Pool, shape: EpisodeShape) -> Pool:

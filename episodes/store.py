@@ -78,7 +78,7 @@ class Store:
             sketches = index["sketches"] if "sketches" in index else sketch(self.images)
         order = self.canonical_order  # so that the groups do not depend on the layout
         groups = np.empty(len(order), np.int64)
-        groups[order] = find_groups(sketches[order % len(sketches)], self.labels[order])
+        groups[order] = find_groups(sketches[order], self.labels[order])
         return groups
 
     def take(self, rows: np.ndarray) -> np.ndarray:

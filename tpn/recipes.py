@@ -73,13 +73,14 @@ def resolve(track: str, recipe: str | None, overrides: Settings, method: str = "
     if method != settings.get("method", method):
         settings.pop("options", None)  # They were for the recipe's own method.
     by_data = any("for_data" in case and "for_methods" not in case for case in cases)
+    shared = dict(settings)
     for case in cases:
         conditions = (method, case.pop("for_methods", None)), (card, case.pop("for_data", None))
         if all(
             not wanted or value in (wanted if isinstance(wanted, list) else [wanted]) for value, wanted in conditions
         ):
             settings = merge(settings, case)
-    if cases and not settings and not by_data:
+    if cases and settings == shared and shared.keys() <= {"mixed_precision"} and not by_data:
         raise InputError(f"The recipe {recipe} has nothing for the method {method}; give `config` a file of your own.")
     return merge(settings, overrides)
 

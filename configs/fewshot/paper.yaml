@@ -2,6 +2,7 @@
 steps: 100000
 validate_every: 500
 mirror: false
+mixed_precision: false
 model: {neighbours: 20, alpha: 0.99}
 phases:
   - optimiser: {name: adam, lr: 0.001, schedule: halving}

@@ -1,4 +1,5 @@
 # Each method's own paper. docs/papers.md says what is rebuilt or filled in.
+mixed_precision: false
 cases:
   # The reference setting of the simple methods. With nesterov or sgd in place of adam, raise the rate.
   - for_methods: [supervised, entropy, pseudo, pseudo_entropy, inform_max]

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import timm
 import torch
-from timm.models._hub import save_for_hf
 
 import tpn
 from episodes.cards import all_cards
@@ -29,16 +28,6 @@ def test_features_are_timms(name):
     normalise = timm.data.create_transform(**timm.data.resolve_model_data_config(theirs)).transforms[-1]
     images = torch.rand(2, 3, ours.size, ours.size)
     assert error(ours(255 * images), theirs(normalise(images))) < 1e-4
-
-
-@pytest.fixture
-def local():
-    """A tiny ViT with random weights, in a folder that says that they are ImageNet's."""
-    arguments = {"embed_dim": 24, "depth": 1, "img_size": 32}
-    model = timm.create_model("vit_tiny_patch16_224", **arguments)
-    model.pretrained_cfg["input_size"] = (3, 32, 32)
-    save_for_hf(model, "tiny-in1k", model_args=arguments, safe_serialization=True)
-    return "local-dir:tiny-in1k"
 
 
 @pytest.mark.parametrize("is_imagenet", [True, False])

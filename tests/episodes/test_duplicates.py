@@ -11,7 +11,7 @@ from episodes.config import EpisodeShape
 from episodes.info import describe
 from episodes.sampling.semi import divide_store
 from episodes.seen import Seen
-from episodes.splits import all_classes, duplicate_groups, without_near_duplicates
+from episodes.splits import all_classes, duplicate_groups, with_benchmark_turns, without_near_duplicates
 from tests.helpers import pattern_images
 
 
@@ -64,7 +64,8 @@ def test_an_episode_has_one_frame_of_a_burst(caplog):
 
 
 def test_benchmarks_are_left_alone(test_data):
-    for store in open_store(test_data / "mnist.npz"), open_store("digits"):
+    omniglot = open_store(test_data / "omniglot.npz")
+    for store in open_store(test_data / "mnist.npz"), open_store("digits"), with_benchmark_turns(omniglot, {})[0]:
         assert len(set(duplicate_groups(store))) == len(store.labels)
 
 

@@ -59,6 +59,23 @@ def test_matches_plain_float64(case, training, input_gradient, dtype, tolerance)
         torch.testing.assert_close(mine.double(), other.double(), rtol=tolerance, atol=tolerance)
 
 
+@pytest.mark.parametrize("case", [*CASES, "first, on smooth images"])
+def test_in_bfloat16_it_is_as_near_to_float64_as_plain_autocast_is(case):
+    block, images = prepared(case if case in CASES else "first, colour")
+    if case not in CASES:
+        images = F.interpolate(255 * torch.rand(24, 3, 12, 12), 84, mode="bilinear")
+    blocks, errors = [block, copy.deepcopy(block), copy.deepcopy(block).double()], []
+    with torch.autocast("cpu"):
+        outputs = [blocks[0](images), plain(blocks[1], images), plain(blocks[2], images.double())]
+    direction = torch.randn_like(outputs[2])
+    for each, output in zip(blocks, outputs, strict=True):
+        (output * (output + direction)).mean().backward()
+        errors.append([output.detach(), each.conv.weight.grad, each.norm.weight.grad, each.norm.running_var])
+    assert outputs[0].dtype == torch.bfloat16
+    for ours, theirs, exact in zip(*errors, strict=True):
+        assert (ours - exact).norm() < 2 * (theirs - exact).norm() + 0.01 * exact.norm()
+
+
 @pytest.mark.parametrize("case", ["first, grey and odd", "later, padded pool"])
 def test_second_derivatives_match(case):
     block, images = prepared(case)

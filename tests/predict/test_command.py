@@ -12,7 +12,7 @@ from episodes.catalog import open_store
 from episodes.reading.tables import read_table
 from tests.helpers import pattern_images, printed, refusal, save_arrays, save_image
 from tpn.cli import flat, predict
-from tpn.encoders import embedding
+from tpn.encoders import runtime
 from tpn.encoders.source import EncoderSource
 from tpn.predict.collection import gather
 from tpn.predict.label import label_images
@@ -138,9 +138,9 @@ def test_neither_a_linked_pool_nor_a_classs_subfolder_is_a_class(truth):
 
 def test_only_what_changed_is_embedded_again_even_after_an_interruption(flags, truth, capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("TPN_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(embedding, "batch_size", lambda *_: 10)
-    send, calls = embedding.send, iter(range(2, -99, -1))
-    monkeypatch.setattr(embedding, "send", lambda *arguments: send(*arguments) if next(calls) else sys.exit(130))
+    monkeypatch.setattr(runtime, "batch_size", lambda *_: 10)
+    send, calls = runtime.send, iter(range(2, -99, -1))
+    monkeypatch.setattr(runtime, "send", lambda *arguments: send(*arguments) if next(calls) else sys.exit(130))
     with pytest.raises(SystemExit):
         printed(predict, capsys, *flags)
     assert "Embedding 18 new images; the cache has 20" in printed(predict, capsys, *flags)[1]

@@ -15,7 +15,9 @@ from tpn.fewshot import plan as fewshot_plan
 from tpn.fewshot import train as fewshot
 from tpn.flat import plan as flat_plan
 from tpn.flat import train as flat
+from tpn.flat.compare import plan_comparison, read_variants
 from tpn.flat.config import method_names
+from tpn.products import fast_products
 from tpn.runner.device import pick_device
 
 
@@ -105,3 +107,37 @@ def test_a_store_gives_the_same_batch_resident_or_streamed(patterns, room, devic
 def test_apples_gpu_is_refused():
     with pytest.raises(InputError, match="no device mps"):
         pick_device("mps")
+
+
+@pytest.mark.parametrize(
+    ("cards", "picked"), [([(6, 1)], "cpu"), ([(7, 0), (8, 9)], "cuda:1"), ([(7, 5)], "cuda:0"), ([(13, 0)], "cuda:0")]
+)
+def test_a_card_that_pytorch_has_no_kernels_for_is_not_picked(cards, picked, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(cards))
+    monkeypatch.setattr(torch.cuda, "get_device_capability", cards.__getitem__)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_80", "sm_90a", "sm_120", "compute_120"])
+    assert pick_device() == torch.device(picked)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "native", "mixed"), [("small", True, True), ("small", False, False), ("paper", True, False)]
+)
+def test_a_run_records_its_precision_and_resumes_with_it(quick, recipe, native, mixed, monkeypatch):
+    for has in (native, not native):
+        monkeypatch.setattr("tpn.runner.device.has_bfloat16", lambda _, has=has: has)
+        fewshot.train(fewshot_plan.make_plan(recipe, quick | {"steps": 1}), Path("run"), resume=True, device="cpu")
+        assert f"mixed_precision: {mixed}".lower() in Path("run/config.yaml").read_text()
+
+
+def test_fast_products_are_float32_and_leave_the_setting_as_it_was():
+    first, second = torch.randn(2, 16, 200, 200)
+    before = torch.backends.mkldnn.matmul.fp32_precision
+    with fast_products():
+        assert error(first @ second, first.double() @ second.double()) < 1e-5
+    assert torch.backends.mkldnn.matmul.fp32_precision == before
+
+
+def test_a_comparison_holds_its_data_once(patterns):
+    runs = plan_comparison(read_variants(["supervised", "dcc"]), 2, None, {"data": patterns, "labels": 30})
+    assert len({id(run.plan.data.store) for run in runs}) == 1

@@ -67,13 +67,15 @@ def open_cache(name: str | None) -> Iterator[Cache]:
 
 
 def _prune(path: Path, connection: sqlite3.Connection) -> None:
-    """Remove the databases that were used longest ago, and then the oldest rows of this one."""
+    """Remove the databases and converted encoders used longest ago, and then the oldest rows of this one."""
     pages, free, size = (
         connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
     )
     room = MOST_BYTES - path.stat().st_size
     with suppress(FileNotFoundError, PermissionError):  # Another process has removed one, or is using it.
-        for other in sorted(set(path.parent.glob("*.sqlite")) - {path}, key=os.path.getmtime, reverse=True):
+        for other in sorted(
+            {*path.parent.glob("*.sqlite"), *path.parent.glob("*.bin")} - {path}, key=os.path.getmtime, reverse=True
+        ):
             if (room := room - other.stat().st_size) < 0:
                 other.unlink()
     if (excess := 1 - MOST_BYTES / ((pages - free) * size)) > 0:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import filterfalse, zip_longest
 from typing import NamedTuple
 
@@ -15,17 +16,17 @@ from tqdm import tqdm
 
 from episodes.errors import counted
 from episodes.files import digest
-from episodes.pixels import as_batch, send
-from episodes.reading.decode import Item, describe_failures, load_upright, measure_levels, needs_levels, square
+from episodes.pixels import send
+from episodes.reading.decode import Item, decode, describe_failures, load_upright, measure_levels, needs_levels, square
 from episodes.reading.depth import Levels
 from episodes.reading.images import own_pixel_limit, why_unreadable
 from episodes.reading.walk import content_hashes
 from episodes.store import Store
 from tpn.encoders.cache import Cache, open_cache
 from tpn.encoders.features import Features
+from tpn.encoders.runtime import Runtime, open_runtime
 from tpn.encoders.source import EncoderSource
 from tpn.processes import from_main, my_share, to_main, world
-from tpn.runner.device import batch_size
 from tpn.runner.faults import naming_memory
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,8 @@ class Picture(NamedTuple):
     thumbnail: bytes = b""
 
 
+Embedding = tuple[str, np.ndarray, bytes]
+"""An image's key, vector and thumbnail."""
 Read = Callable[[str, int, int], Picture | str]
 """From an image's key, and the encoder's size and channels, to its picture or the reason that it has none."""
 
@@ -64,18 +67,31 @@ def embed_store(source: EncoderSource, store: Store, rows: np.ndarray, device: t
         dict(zip(keys, rows.tolist(), strict=True)),
         bool(source.file and source.file.architecture.sigma),
     )
+
+    def read(key: str, size: int, channels: int) -> Picture:
+        return Picture(
+            np.frombuffer(decode(store.images[row_of[key]], size, channels, {}), np.uint8).reshape(size, size, -1)
+        )
+
     with open_cache(source.cache_name if world.is_main else None) as cache:
-        _fill(cache, source, list(row_of), lambda key, *_: Picture(store.images[row_of[key]]), device, has_sigma)
+        _fill(cache, source, list(row_of), read, partial(open_runtime, source, device, with_sigma=has_sigma))
         numbers = send(from_main(lambda: cache.vectors(keys)), device)
     return Features(numbers[:, :-1].contiguous(), numbers[:, -1]) if has_sigma else Features(numbers)
 
 
 def embed_files(
-    source: EncoderSource, images: dict[str, Item], cache: Cache, device: torch.device, levels: Levels | None = None
+    source: EncoderSource,
+    images: dict[str, Item],
+    cache: Cache,
+    device: torch.device,
+    levels: Levels | None = None,
+    exact: bool = False,
+    any_version: bool = False,
 ) -> Embedded:
     """Embed `images`, by name: paths, or images in memory, which want a `cache` in memory. Failures are reported.
 
-    Images of over 8 bits are scaled by `levels`, or else by the encoder's or their own.
+    Images of over 8 bits are scaled by `levels`, or else by the encoder's or their own. `exact` keeps to float32.
+    With `any_version`, the vectors are only compared with each other, so an earlier version's serve if they cover all.
     """
     levels = measure_levels(list(images.values())) | source.levels if levels is None else levels
     key_of = from_main(lambda: content_hashes(image for image in images.values() if isinstance(image, str)))
@@ -89,7 +105,8 @@ def embed_files(
             source,
             list(image_of),
             lambda key, size, channels: _picture(image_of[key], size, channels, levels),
-            device,
+            partial(open_runtime, source, device, exact),
+            any_version,
         )
         reasons = {
             name: broken.get(key_of[name]) if name in key_of else _picture(images[name], 8, 3, {}) for name in images
@@ -102,30 +119,33 @@ def embed_files(
     return Embedded(keys, from_main(lambda: cache.vectors(keys)), indices, levels)
 
 
-@torch.no_grad()
 def _fill(
-    cache: Cache, source: EncoderSource, keys: list[str], read: Read, device: torch.device, with_sigma: bool = False
+    cache: Cache,
+    source: EncoderSource,
+    keys: list[str],
+    read: Read,
+    runtime: Callable[[], Runtime],
+    any_version: bool = False,
 ) -> dict[str, str]:
     """Add what the main process's cache lacks, with all the processes embedding. Returns the reasons for what fails."""
-    new, broken = from_main(lambda: _lacking(cache, source, keys, read))
+    new, broken = from_main(lambda: _lacking(cache, keys, read, runtime, any_version and not source.is_known))
     log.info("Embedding %s; the cache has %d.", counted(len(new), "new image"), len(keys) - len(new) - len(broken))
     if not new:
         return broken
-    encoder = source.encoder.to(device)
-    size, done, saved_at = batch_size(device, encoder.size), list[tuple[str, np.ndarray, bytes]](), time.monotonic()
-    batches = [new[start : start + size] for start in range(0, len(new), size)]
-    mine = _one_ahead(my_share(batches), lambda key: read(key, encoder.size, encoder.channels))
+    (embed, size, _), shape = runtime(), source.shape
+    batches, done, saved_at = (
+        [new[start : start + size] for start in range(0, len(new), size)],
+        list[Embedding](),
+        time.monotonic(),
+    )
+    mine = _one_ahead(my_share(batches), lambda key: read(key, *shape))
     bar = tqdm(total=len(new), unit="image", delay=2, leave=False, disable=None if world.is_main else True)
     try:
         with naming_memory("`size`"), bar:
             for _, results in zip_longest(batches[:: world.count], mine, fillvalue=dict[str, Picture | str]()):
-                good, rows = {key: each for key, each in results.items() if isinstance(each, Picture)}, []
-                if good:
-                    images = as_batch(send(np.stack([picture.pixels for picture in good.values()]), device))
-                    numbers = torch.column_stack(encoder.features(images).parts) if with_sigma else encoder(images)
-                    rows = list(
-                        zip(good, numbers.cpu().numpy(), (each.thumbnail for each in good.values()), strict=True)
-                    )
+                good = {key: each for key, each in results.items() if isinstance(each, Picture)}
+                vectors = embed(np.stack([picture.pixels for picture in good.values()])) if good else np.empty(0)
+                rows = list(zip(good, vectors, (picture.thumbnail for picture in good.values()), strict=True))
                 for more, failed in to_main(
                     (rows, {key: each for key, each in results.items() if isinstance(each, str)})
                 ):
@@ -139,14 +159,16 @@ def _fill(
     return from_main(lambda: broken)
 
 
-def _lacking(cache: Cache, source: EncoderSource, keys: list[str], read: Read) -> tuple[list[str], dict[str, str]]:
-    """Return the keys to embed, and the failures met on the way. Only a readable image is worth loading timm for."""
+def _lacking(
+    cache: Cache, keys: list[str], read: Read, runtime: Callable[[], Runtime], lazily: bool
+) -> tuple[list[str], dict[str, str]]:
+    """Return the keys to embed, and the failures met on the way. `lazily`, only a new image is worth the encoder."""
+    if not lazily:
+        cache.fingerprint = runtime().fingerprint
     broken = {}
-    if source.kind != "timm":
-        cache.fingerprint = source.fingerprint
     for key in filterfalse(cache.has, keys):
         if not isinstance(reason := read(key, 8, 3), str):
-            cache.fingerprint = source.fingerprint
+            cache.fingerprint = runtime().fingerprint
             break
         broken[key] = reason
     return [key for key in keys if key not in broken and not cache.has(key)], broken

@@ -15,7 +15,6 @@ from episodes.errors import InputError
 from tpn.encoders.config import Architecture
 
 LARGEST_OWN_SIZE, USUAL_SIZE = 384, 224
-DINOV2_SIZE = 182  # 13 patches a side: about a point less accurate than 16, in two thirds of the time
 # By the tag of the weights. timm pools these otherwise than their authors do.
 POOLING = {"mae": "avg", "mim_in22k": "avg", "mim_m38m": "avg", "lvd1689m": "token", "sat493m": "token"}
 
@@ -51,7 +50,7 @@ def timm_architectures(name: str, size: int | None) -> list[Architecture]:
     """Describe a pretrained model at `size`, or else at its usual size and then at its own, which some insist on."""
     about, architecture, arguments = _config(name)
     own, tag = about["input_size"][-1], about.get("tag") or ""
-    usual = DINOV2_SIZE if "dinov2" in architecture else own if own <= LARGEST_OWN_SIZE else USUAL_SIZE
+    usual = own if own <= LARGEST_OWN_SIZE else USUAL_SIZE
     # CLIP's last layer is no classifier, but the projection that it was trained through.
     is_clip = "clip" in f"{architecture}.{tag}" and "ft_" not in tag
     arguments |= {"num_classes": about["num_classes"] if is_clip else 0}

@@ -1,8 +1,11 @@
 """From what a user names to an encoder: a built-in network, a model of timm's, a file of code, a module or a run."""
 
+import json
 import os
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,7 +13,7 @@ from torch import nn
 
 from episodes.catalog import open_store
 from episodes.errors import InputError
-from episodes.files import digest
+from episodes.files import cache_folder, digest, replacing
 from episodes.reading.depth import Levels
 from episodes.source import LARGEST_DEFAULT_SIZE
 from episodes.store import Store
@@ -50,6 +53,8 @@ class EncoderSource:
         self.file = (
             encoder if isinstance(encoder, ModelFile) else ModelFile.read(self.name) if self.kind == "model" else None
         )
+        self.converted: dict[str, Any] = {}
+        """Its forms for OpenVINO by precision, which are kept from one call to the next."""
         self.levels: Levels = self.file.about["levels"] if self.file else {}
         self.pretraining: str = self.file.about["pretraining"] if self.file else self.name * (self.kind == "timm")
         if self.file:
@@ -72,7 +77,7 @@ class EncoderSource:
     def open_store(self, data: str, label_column: str | None, smallest: int) -> Store:
         """Open `data` in the shape that the encoder takes. An encoder with no shape of its own takes the data's."""
         if self.pretraining:  # It enlarges images itself, which spares the store tens of gigabytes.
-            largest = self.size or self._architectures[0].size
+            largest = self.size or (self.shape[0] if self.is_known else self._architectures[0].size)
             return open_store(data, label_column=label_column, levels=self.levels, largest=largest)
         store = open_store(data, self.size, self.channels or None, smallest, label_column, self.levels)
         self.size, self.channels = store.size, store.channels
@@ -106,23 +111,61 @@ class EncoderSource:
         """The name of its cache, known without loading it wherever that is safe."""
         if self.file and not is_users(self.file.about["architecture"]["name"]):
             return str(self.file.about.get("cache_name") or self.file.fingerprint)
-        return (
-            digest(self.name, self.size) if self.kind == "timm" and "local-dir:" not in self.name else self.fingerprint
-        )
+        return digest(self.name, self.size) if self._is_on_hub else self.fingerprint
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes whenever its vectors would. Weights can change under one name, on a hub or in a run that goes on."""
         if self.file and not is_users(self.file.about["architecture"]["name"]):
             return str(self.file.about.get("encoder_fingerprint") or self.file.fingerprint)
+        return str(self._remembered.get("fingerprint") or self._measured)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Its images' size and channels."""
+        known = (self.size, self.channels) if self.file else self._remembered.get("shape")
+        size, channels = known or (self.encoder.size, self.encoder.channels)
+        return int(size or 0), channels
+
+    def checked_encoder(self) -> Encoder:
+        """Return the encoder, which must be the one that `fingerprint` stood for before it was loaded."""
+        if self._remembered and self._measured != self.fingerprint:
+            raise InputError(f"The weights of {self.name} have changed since their last use; run this again.")
+        return self.encoder
+
+    @property
+    def is_known(self) -> bool:
+        """Whether its fingerprint can be had without a hub."""
+        return not self._is_on_hub or bool(self._remembered)
+
+    @property
+    def _is_on_hub(self) -> bool:
+        return self.kind == "timm" and not self.name.startswith("local-dir:")
+
+    @property
+    def _note(self) -> Path:
+        return cache_folder() / "embeddings" / f"{self.cache_name}.json"
+
+    @cached_property
+    def _remembered(self) -> dict[str, Any]:
+        """What a hub's model was when it was last loaded."""
+        with suppress(FileNotFoundError, ValueError):
+            return dict(json.loads(self._note.read_bytes())) if self._is_on_hub else {}
+        return {}
+
+    @cached_property
+    def _measured(self) -> str:
         encoder = self.encoder.cpu()
-        weights = [weight.detach().float().numpy().tobytes() for weight in encoder.parameters()]
-        if self.kind == "timm" and ":" not in self.name and not encoder.architecture.options["pool"]:
-            return digest(encoder.size, *weights)
+        parts = [encoder.size, *(weight.detach().float().numpy().tobytes() for weight in encoder.parameters())]
+        if self._is_on_hub:
+            fingerprint = digest(*parts, *filter(None, [encoder.architecture.options["pool"]]))
+            self._note.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(self._note) as partial:
+                partial.write_text(json.dumps({"fingerprint": fingerprint, "shape": [encoder.size, encoder.channels]}))
+            return fingerprint
         with torch.no_grad(), seeded(0, "fingerprint"):  # What it gives for one image stands for its code.
-            return digest(
-                *weights, encoder(255 * torch.rand(2, encoder.channels, encoder.size, encoder.size)).numpy().tobytes()
-            )
+            images = 255 * torch.rand(2, encoder.channels, encoder.size, encoder.size)
+            return digest(*parts, encoder(images).numpy().tobytes())
 
     @cached_property
     def _architectures(self) -> list[Architecture]:

@@ -15,6 +15,7 @@ from tpn.encoders.encoder import Encoder
 from tpn.encoders.features import Features
 from tpn.fewshot.head import Head
 from tpn.processes import add_up
+from tpn.products import fast_products
 from tpn.runner.device import device_of
 from tpn.runner.inference import my_batches, over_images
 
@@ -32,6 +33,7 @@ def embed(encoder: Encoder, store: Store, rows: np.ndarray) -> Features:
 
 
 @torch.no_grad()
+@fast_products()
 def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarray, episodes: Episodes) -> np.ndarray:
     """In percent, `[heads, episodes]`. `features` are those of the store's `rows`, which are sorted."""
     device, way = features.vectors.device, int(episodes.support_labels.max()) + 1

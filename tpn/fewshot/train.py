@@ -15,9 +15,9 @@ from tpn.fewshot.plan import FewShotPlan
 from tpn.fewshot.task import ClassifierTask, EpisodeTask
 from tpn.fewshot.trained import Trained
 from tpn.plugins import code_fingerprint, split_options
-from tpn.processes import world
-from tpn.runner.device import pick_device, seeded
-from tpn.runner.folder import claim
+from tpn.processes import from_main, world
+from tpn.runner.device import chosen_precision, pick_device, seeded
+from tpn.runner.folder import claim, saved_settings
 from tpn.runner.loop import Outcome, Runner
 from tpn.runner.task import Phase, divide
 
@@ -33,7 +33,9 @@ def train(
 ) -> Outcome:
     """Train into `out`, or a new folder under `runs/`. Setting `stop` saves and returns early."""
     chosen = pick_device(device)
-    plan = replace(plan, config=replace(plan.config, episodes_per_step=max(plan.config.episodes_per_step, world.count)))
+    mixed = from_main(lambda: chosen_precision(plan.config, saved_settings(out, resume), chosen))
+    episodes = max(plan.config.episodes_per_step, world.count)
+    plan = replace(plan, config=replace(plan.config, episodes_per_step=episodes, mixed_precision=mixed))
     model = new_model(plan)  # which may refuse, and so comes before the folder
     with claim(out, resume, plan.store.name, plan.config) as folder:
         log.info("Training on %s into %s.", chosen, folder)

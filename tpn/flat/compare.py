@@ -2,12 +2,13 @@
 
 import re
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from episodes.errors import InputError
 from episodes.files import replacing
+from episodes.store import Store
 from tpn.flat.config import method_names
 from tpn.flat.plan import FlatPlan, make_plan
 from tpn.flat.report import draw_comparison, table
@@ -66,11 +67,16 @@ def plan_comparison(
     folders = {title: re.sub(r"[^\w=.-]+", "-", title).strip("-.").lower() for title in variants}
     if len(set(folders.values()) - {""}) < len(folders):
         raise InputError("Two variants' titles differ only in case or punctuation; give each a distinct one.")
-    first, runs = overrides.get("seed") or 0, []
+    first, runs, stores = overrides.get("seed") or 0, [], dict[Path, Store]()
     for seed in range(first, first + seeds):
         for title, settings in variants.items():
             plan = make_plan(recipe, merge(overrides, settings) | {"seed": seed})
             make_method(plan)  # which checks its options
+            # Equal stores become one object, of which a GPU holds one copy.
+            store, extra = (
+                each and stores.setdefault(each.folder, each) for each in (plan.data.store, plan.data.extra)
+            )
+            plan = replace(plan, data=replace(plan.data, store=store or plan.data.store, extra=extra))
             runs.append(Variant(title, plan, Path(folders[title], f"seed-{seed}")))
     return runs
 

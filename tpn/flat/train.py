@@ -20,9 +20,8 @@ from tpn.flat.task import FlatTask, score
 from tpn.flat.trained import load_classifier, save_model
 from tpn.plugins import code_fingerprint
 from tpn.processes import from_main
-from tpn.recipes import read_recipe
-from tpn.runner.device import pick_device, seeded
-from tpn.runner.folder import check_out, claim
+from tpn.runner.device import chosen_precision, pick_device, seeded
+from tpn.runner.folder import claim, saved_settings
 from tpn.runner.loop import Outcome, Runner
 from tpn.runner.task import Phase
 
@@ -45,10 +44,11 @@ def train(
     stop: threading.Event | None = None,
 ) -> FlatResult:
     """Train into `out`, or a new folder under `runs/`. Setting `stop` saves and returns early."""
-    if (saved := from_main(lambda: check_out(out, resume))) and read_recipe("", saved).get("format") == 1:
+    if (saved := from_main(lambda: saved_settings(out, resume))).get("format") == 1:
         plan = make_plan(None, asdict(plan.config) | {"format": 1})  # which splits the data as that run did
     chosen, method, data = pick_device(device), make_method(plan), plan.data
-    plan = replace(plan, config=replace(plan.config, options=method.options))
+    mixed = from_main(lambda: chosen_precision(plan.config, saved, chosen))
+    plan = replace(plan, config=replace(plan.config, options=method.options, mixed_precision=mixed))
     with claim(out, resume, f"{data.store.name}-{Path(plan.config.method).stem}", plan.config) as folder:
         log.info("Training on %s into %s: %d labels, %d images.", chosen, folder, len(data.labelled), len(data.pool))
         outcome = make_runner(plan, method, folder, chosen).run(stop)

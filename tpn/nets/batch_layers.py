@@ -69,6 +69,15 @@ def average_statistics(model: nn.Module) -> None:
         average([state.data for norm in norms for state in norm.buffers() if state.is_floating_point()])
 
 
+def moments(maps: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each channel's mean and variance, in float32 or better."""
+    running = maps.new_zeros(
+        2, maps.shape[1], dtype=torch.promote_types(maps.dtype, torch.float32)
+    )  # whose type they take
+    mean, variance = torch.batch_norm_update_stats(maps, running[0], running[1], 0)
+    return mean, variance
+
+
 def moments_gradient(maps: Tensor, mean: Tensor, mean_grad: Tensor, variance_grad: Tensor) -> tuple[Tensor, Tensor]:
     """The gradient by `maps` through each channel's mean and variance, as a slope and an offset `[channels, 1, 1]`."""
     count = maps[:, 0].numel()
@@ -79,7 +88,7 @@ def moments_gradient(maps: Tensor, mean: Tensor, mean_grad: Tensor, variance_gra
 class _Moments(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, maps: Tensor) -> tuple[Tensor, Tensor]:
-        mean, variance = torch.batch_norm_update_stats(maps, None, None, 0)
+        mean, variance = moments(maps)
         ctx.save_for_backward(maps, mean)
         return mean, variance
 

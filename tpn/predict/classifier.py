@@ -10,11 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from episodes.errors import InputError
+from episodes.reading.decode import Item
 from episodes.reading.depth import Levels
 from episodes.reading.labels import is_missing
-from tpn.encoders.cache import open_cache
-from tpn.encoders.embedding import embed_files
+from tpn.encoders.cache import Cache, open_cache
+from tpn.encoders.embedding import Embedded, embed_files
 from tpn.encoders.model_file import CLASSIFIER, FLAT, ModelFile, write_model
+from tpn.encoders.runtime import open_runtime
 from tpn.encoders.source import EncoderLike, EncoderSource
 from tpn.plugins import register
 from tpn.predict.collection import Collection, gather
@@ -23,6 +25,8 @@ from tpn.predict.inputs import Images, named_images
 from tpn.predict.outputs import check_new
 from tpn.predict.readout import Readout, distil
 from tpn.runner.device import pick_device
+
+CLOSE_CALL = 0.5  # between the top two logits
 
 
 class Classifier:
@@ -90,8 +94,10 @@ class Classifier:
 
     def predict_proba(self, images: Images) -> np.ndarray:
         """Return `[images, classes]`, with NaN for an unreadable file. A folder's images come in order of path."""
-        vectors = embed_images(self._fitted().source, images, self.device, self.levels)
-        return self.probabilities(vectors) if vectors.size else np.full((len(vectors), len(self.classes_)), np.nan)
+        names, in_memory = named_images(images, "images")
+        with open_cache(None if in_memory else self._fitted().source.cache_name) as cache:
+            embedded, probabilities = self._fitted().apply({name: in_memory.get(name, name) for name in names}, cache)
+        return _in_order(probabilities, embedded, names)
 
     def predict(self, images: Images) -> np.ndarray:
         """Return the class of each image in folders, files, Pillow images or arrays. An unreadable one has None."""
@@ -99,9 +105,23 @@ class Classifier:
         best, unreadable = self.classes_[probabilities.argmax(1)], np.isnan(probabilities[:, 0])
         return np.where(unreadable, np.array(None), best) if unreadable.any() else best
 
-    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
-        """From the encoder's vectors `[images, dim]` to `[images, classes]`."""
-        return np.asarray(self.readout(torch.from_numpy(vectors)).softmax(1).numpy())
+    def apply(self, images: dict[str, Item], cache: Cache) -> tuple[Embedded, np.ndarray]:
+        """Return the distinct images among `images`, and their probabilities.
+
+        Close calls are embedded again in float32, so that a label does not depend on the machine's precision.
+        """
+        embedded = embed_files(self.source, images, cache, self.device, self.levels)
+        logits = self.readout(torch.from_numpy(embedded.vectors).view(len(embedded.keys), self.readout.centre.shape[1]))
+        is_close, fingerprint = (-logits.topk(2).values.diff()[:, 0] < CLOSE_CALL).tolist(), cache.fingerprint
+        is_exact = open_runtime(self.source, self.device).fingerprint == self.source.fingerprint
+        if not is_exact and (
+            close := {name: images[name] for name, index in embedded.indices.items() if is_close[index]}
+        ):
+            exact = embed_files(self.source, close, cache, self.device, self.levels, exact=True)
+            indices = {exact.indices[name]: embedded.indices[name] for name in close}
+            logits[list(indices.values())] = self.readout(torch.from_numpy(exact.vectors[list(indices)]))
+            cache.fingerprint = fingerprint
+        return embedded, logits.softmax(1).numpy()
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write one `.safetensors` file, with the encoder in it, which `tpn.load` and `tpn-predict --model` read."""
@@ -151,15 +171,17 @@ def load(path: str | os.PathLike[str], device: str | None = None, encoder: nn.Mo
     return classifier
 
 
-def embed_images(
-    source: EncoderSource, images: Images, device: torch.device, levels: Levels | None = None
-) -> np.ndarray:
+def embed_images(source: EncoderSource, images: Images, device: torch.device) -> np.ndarray:
     """Return `[images, dim]` in the order given, with NaN for a file that cannot be read."""
     names, in_memory = named_images(images, "images")
     with open_cache(None if in_memory else source.cache_name) as cache:
-        embedded = embed_files(source, {name: in_memory.get(name, name) for name in names}, cache, device, levels)
-    vectors = np.pad(embedded.vectors, [(0, 1), (0, 0)], constant_values=np.nan)
-    return vectors[[embedded.indices.get(name, -1) for name in names]]
+        embedded = embed_files(source, {name: in_memory.get(name, name) for name in names}, cache, device)
+    return _in_order(embedded.vectors, embedded, names)
+
+
+def _in_order(rows: np.ndarray, embedded: Embedded, names: list[str]) -> np.ndarray:
+    """From a row for each distinct image to one for each name."""
+    return np.pad(rows, [(0, 1), (0, 0)], constant_values=np.nan)[[embedded.indices.get(name, -1) for name in names]]
 
 
 class _Model(nn.Module):
@@ -167,7 +189,7 @@ class _Model(nn.Module):
 
     def __init__(self, classifier: Classifier) -> None:
         super().__init__()
-        self.encoder, self.head = classifier._fitted().source.encoder.cpu(), classifier.readout
+        self.encoder, self.head = classifier._fitted().source.checked_encoder().cpu(), classifier.readout
 
     def forward(self, images: Tensor) -> Tensor:
         logits: Tensor = self.head(self.encoder(images.permute(0, 3, 1, 2).float()))

@@ -33,10 +33,13 @@ def fit_collection(
     cache: Cache,
     device: torch.device,
     in_memory: dict[str, Item] | None = None,
+    any_version: bool = False,
 ) -> Fit:
     """`in_memory` has those of the collection's images that are not files, by name."""
     names = [*(file for labels in collection.examples for file in labels), *collection.pool]
-    embedded = embed_files(source, {name: (in_memory or {}).get(name, name) for name in names}, cache, device)
+    embedded = embed_files(
+        source, {name: (in_memory or {}).get(name, name) for name in names}, cache, device, any_version=any_version
+    )
     given = _given_labels(collection.examples, embedded)
     classes, y = sorted(set(given.values())), np.full(len(embedded.keys), -1)
     y[list(given)] = np.searchsorted(classes, list(given.values()))

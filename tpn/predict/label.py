@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from tpn.encoders.cache import Cache, open_cache
-from tpn.encoders.embedding import Embedded, embed_files
+from tpn.encoders.embedding import Embedded
 from tpn.encoders.source import EncoderLike
 from tpn.predict.classifier import Classifier
 from tpn.predict.collection import Collection, gather
@@ -56,7 +56,7 @@ def label_collection(
 ) -> Predictions:
     """Label from the collection's examples, with the encoder of `classifier`. With `keep`, that is fitted too."""
     with open_cache(classifier.source.cache_name if world.is_main else None) as cache:
-        fit = fit_collection(collection, classifier.source, cache, classifier.device)
+        fit = fit_collection(collection, classifier.source, cache, classifier.device, any_version=not keep)
         embedded, fitted = fit.embedded, fit.transduction
         if keep:
             classifier.adopt(fit)
@@ -81,10 +81,7 @@ def apply_classifier(collection: Collection, out: Path | None, classifier: Class
     """Label each image of the collection on its own."""
     source, classes = classifier.source, list(map(str, classifier.classes_))
     with open_cache(source.cache_name if world.is_main else None) as cache:
-        embedded = embed_files(
-            source, {file: file for file in collection.pool}, cache, classifier.device, classifier.levels
-        )
-        probabilities = classifier.probabilities(embedded.vectors) if embedded.keys else np.empty((0, len(classes)))
+        embedded, probabilities = classifier.apply({file: file for file in collection.pool}, cache)
         rows = _rows(
             collection.pool,
             embedded,

@@ -47,7 +47,7 @@ class RunConfig:
     mirror: bool | None = None
     """Whether augmentation mirrors images. By default only where the data set's card says that it keeps the class."""
     mixed_precision: bool | None = None
-    """Train the encoder in bfloat16. By default on GPUs that have it."""
+    """Train the encoder in bfloat16. By default where the CPU or GPU has it. A run records the choice."""
     tensorboard: bool = False
     """Log to TensorBoard too, in the run's folder."""
 

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from episodes.errors import InputError
 from episodes.files import replacing
-from tpn.recipes import build, read_recipe
+from tpn.recipes import Settings, build, read_recipe
 from tpn.runner.config import RunConfig
 
 RUNS = Path("runs")
@@ -39,6 +39,12 @@ def check_out(out: Path | None, resume: bool) -> str | None:
         remedy = "choose another `out`" + ("" if resume else ", or add `resume` to continue that run")
         raise InputError(f"{out} already holds {taken[0]}; {remedy}.")
     return None
+
+
+def saved_settings(out: Path | None, resume: bool) -> Settings:
+    """Return those of the run to continue, which are none for a new one."""
+    saved = check_out(out, resume)
+    return read_recipe("", saved) if saved else {}
 
 
 @contextmanager
@@ -81,12 +87,12 @@ def _has_content(path: Path) -> bool:
 
 def _check_same(saved: dict[str, object], given: dict[str, object], folder: Path) -> None:
     for key, value in given.items():
-        if value != saved[key] and key not in (
-            "tensorboard",
-            "format",
-            "data",
-            "label_column",
-        ):  # The checkpoint knows the data by its content.
+        # The checkpoint knows the data by its content, and format 1 did not record the precision.
+        is_free = key in ("tensorboard", "format", "data", "label_column") or (key, saved[key]) == (
+            "mixed_precision",
+            None,
+        )
+        if value != saved[key] and not is_free:
             change = f"other {key} settings" if isinstance(value, dict | list) else f"{key} {saved[key]}, not {value}"
             raise InputError(f"The run in {folder} has {change}; resume it as it was, or choose another `out`.")
 

@@ -16,6 +16,7 @@ from tqdm import tqdm
 from episodes.errors import InputError
 from episodes.files import digest
 from tpn.processes import anyone, average, check_same, from_main, world
+from tpn.products import fast_products
 from tpn.runner.checkpoint import read_checkpoint
 from tpn.runner.config import RunConfig
 from tpn.runner.device import precision, seeded
@@ -113,7 +114,8 @@ class Runner:
     def train_step(self) -> None:
         phase, index, done = self._place(self.step)
         self.metrics.add(self.gradients(phase, done))
-        self.optimisers[index].step(done, phase.steps)
+        with fast_products():
+            self.optimisers[index].step(done, phase.steps)
         if self.averaged is not None:
             update_average(self.averaged, phase.task.model, phase.average, done)
         self.step += 1
@@ -121,8 +123,8 @@ class Runner:
     def gradients(self, phase: Phase, done: int) -> dict[str, torch.Tensor]:
         """Fill them in, as the mean over the processes. Returns the figures to log."""
         task, step = phase.task.train(), Step(self.step, done / phase.steps, self.averaged if phase.average else None)
-        with naming_memory(task.memory_settings):
-            with seeded(self.config.seed, "dropout", self.step, self.device), precision(self.config, self.device):
+        with naming_memory(task.memory_settings), precision(self.config.mixed_precision):
+            with seeded(self.config.seed, "dropout", self.step, self.device):
                 figures = task.loss(step)
             if figures[
                 "loss"
@@ -141,7 +143,7 @@ class Runner:
 
     def _validate(self, phase: Phase, phase_start: int) -> LogRow:
         model = self._settled(phase)
-        with torch.no_grad(), naming_memory(phase.task.memory_settings):
+        with torch.no_grad(), naming_memory(phase.task.memory_settings), precision(self.config.mixed_precision):
             row = self.metrics.end_row(self.step, phase.task.validate(model))
         # An earlier phase's model does not compete: it lacks what this phase is there to train.
         has_rival = phase.task.keeps_best and self.kept.get("step", 0) > phase_start
@@ -152,7 +154,8 @@ class Runner:
 
     def _settled(self, phase: Phase) -> nn.Module:
         model = phase.task.model if self.averaged is None else self.averaged
-        phase.task.settle(model.eval())
+        with precision(self.config.mixed_precision):
+            phase.task.settle(model.eval())
         return model
 
     def _keep(self, model: nn.Module) -> None:

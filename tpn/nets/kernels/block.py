@@ -6,9 +6,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tpn.nets.batch_layers import BatchNorm, moments_gradient
+from tpn.nets.batch_layers import BatchNorm, moments, moments_gradient
 from tpn.nets.kernels.eager import empty_maps, is_eager_cpu
 from tpn.nets.kernels.winograd import Conv3x3, winograd, winograd_pays
+
+FEWEST_PIXELS = 2**11  # in a batch. With fewer, the extra calls cost more than they save.
 
 
 class Block(nn.Module):
@@ -25,17 +27,18 @@ class Block(nn.Module):
         self.pool_padding = pool_padding
 
     def forward(self, images: Tensor) -> Tensor:
-        if not (self.can_fuse(images) and winograd_pays(images, self.conv.weight)):
+        if not self.can_fuse(images) or images[:, 0].numel() < FEWEST_PIXELS:
             return F.max_pool2d(self.norm(self.conv(images)), 2, padding=self.pool_padding).relu()
         sign = torch.where(self.norm.weight < 0, -1, 1)
-        convolved = winograd(images, self.conv.weight * sign[:, None, None, None])
+        weight = self.conv.weight * sign[:, None, None, None]
+        convolved = winograd(images, weight) if winograd_pays(images, weight) else F.conv2d(images, weight, padding=1)
         if self.norm.training:
             pooled, mean, variance = _PoolAndMoments.apply(convolved, self.pool_padding)
             scale, shift = self.batch_affine(mean * sign, variance, images)
         else:
             pooled = F.max_pool2d(convolved, 2, padding=self.pool_padding)
             scale, shift = self.stored_affine()
-        return torch.addcmul(shift[:, None, None], pooled, (scale * sign)[:, None, None]).relu_()
+        return _affine(pooled, scale * sign, shift).relu_()
 
     def can_fuse(self, images: Tensor) -> bool:
         """False too once `norm` has been swapped for another kind, such as `SyncBatchNorm`."""
@@ -55,9 +58,14 @@ class Block(nn.Module):
         return scale, shift.addcmul(self.conv.bias, scale)
 
 
+def _affine(maps: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
+    """Scale and shift each channel by BatchNorm's own kernels, which take one pass each way and work in float32."""
+    return F.batch_norm(maps, torch.zeros_like(scale), torch.ones_like(scale), scale, shift, eps=1e-30)
+
+
 def unpool(grad: Tensor, winners: Tensor, space: Tensor, padding: int = 0) -> Tensor:
     """The gradient of a 2×2 max-pool by its input. `space` has that shape, and may be overwritten."""
-    if torch.is_grad_enabled():
+    if torch.is_grad_enabled() or grad.dtype == torch.bfloat16:  # It has a derivative, and is the faster in bfloat16.
         return F.max_unpool2d(grad, winners, [2, 2], padding=[padding] * 2, output_size=list(space.shape[2:]))
     torch.ops.aten.max_pool2d_with_indices_backward(grad, space, 2, 2, padding, 1, False, winners, grad_input=space)
     return space
@@ -69,7 +77,7 @@ class _PoolAndMoments(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, maps: Tensor, padding: int) -> tuple[Tensor, Tensor, Tensor]:
         pooled, winners = F.max_pool2d(maps, 2, padding=padding, return_indices=True)
-        mean, variance = torch.batch_norm_update_stats(maps, None, None, 0)
+        mean, variance = moments(maps)
         ctx.padding = padding
         ctx.save_for_backward(maps, winners, mean)
         return pooled, mean, variance
@@ -78,5 +86,12 @@ class _PoolAndMoments(torch.autograd.Function):
     def backward(ctx: Any, pooled_grad: Tensor, mean_grad: Tensor, variance_grad: Tensor) -> tuple[Tensor, None]:
         maps, winners, mean = ctx.saved_tensors
         slope, offset = moments_gradient(maps, mean, mean_grad, variance_grad)
-        grad = unpool(pooled_grad, winners, empty_maps(maps.shape, maps.dtype), ctx.padding)
+        grad = unpool(
+            pooled_grad.contiguous(memory_format=torch.channels_last),
+            winners,
+            empty_maps(maps.shape, maps.dtype),
+            ctx.padding,
+        )
+        if maps.dtype == torch.bfloat16:  # The two terms nearly cancel, so they must meet in float32.
+            return grad.add_(_affine(maps, slope.flatten(), offset.flatten())), None
         return grad.addcmul_(maps, slope).add_(offset), None

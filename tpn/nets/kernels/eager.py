@@ -8,17 +8,22 @@ from torch import Tensor
 
 
 def is_eager_cpu(batch: Tensor) -> bool:
-    """Whether `batch` is plain CPU work. GPUs, autocast, tracing and `torch.func` get PyTorch's own operators."""
+    """Whether `batch` is plain CPU work. GPUs, tracing and `torch.func` get PyTorch's own operators."""
     return (
         not torch.compiler.is_compiling()
         and not torch.jit.is_tracing()  # type: ignore[attr-defined]
         and not torch._C._are_functorch_transforms_active()
-        and not torch.is_autocast_enabled("cpu")
         and batch.device.type == "cpu"
-        and batch.dtype in (torch.float32, torch.float64)
+        and working_type(batch) in (torch.float32, torch.float64, torch.bfloat16)
         and batch.dim() == 4
         and len(batch) > 0
     )
+
+
+def working_type(batch: Tensor) -> torch.dtype:
+    """Return the type that convolutions of `batch` compute in."""
+    is_cast = torch.is_autocast_enabled("cpu") and batch.dtype != torch.float64
+    return torch.get_autocast_dtype("cpu") if is_cast else batch.dtype
 
 
 def empty_maps(shape: Sequence[int], dtype: torch.dtype) -> Tensor:
@@ -29,5 +34,5 @@ def empty_maps(shape: Sequence[int], dtype: torch.dtype) -> Tensor:
     count, channels, height, width = shape
     size = count * channels * height * width * dtype.itemsize
     memory = np.empty(size + 64, np.uint8)
-    aligned = memory[-memory.ctypes.data % 64 :][:size].view(str(dtype).removeprefix("torch."))
-    return torch.from_numpy(aligned.reshape(count, height, width, channels).transpose(0, 3, 1, 2))
+    aligned = memory[-memory.ctypes.data % 64 :][:size].view(f"i{dtype.itemsize}")
+    return torch.from_numpy(aligned.reshape(count, height, width, channels).transpose(0, 3, 1, 2)).view(dtype)

@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from tpn.nets.kernels.block import Block, unpool
-from tpn.nets.kernels.eager import empty_maps
+from tpn.nets.kernels.eager import empty_maps, working_type
 
 CHUNK_PIXELS = 2**14  # for each thread
 
@@ -27,15 +27,20 @@ class FirstBlock(Block):
     def forward(self, images: Tensor) -> Tensor:
         if images.requires_grad or not self.can_fuse(images):
             return super().forward(images)
+        working = working_type(images)
+        with torch.autocast("cpu", enabled=False):
+            scale, shift = self._affine(images.to(self.conv.weight.dtype))
+            weight = self.conv.weight * scale[:, None, None, None]
+            output: Tensor = _ConvPoolRelu.apply(images.to(working), weight, shift)
+        return output
+
+    def _affine(self, images: Tensor) -> tuple[Tensor, Tensor]:
         if self.norm.training:
             weight = self.conv.weight.flatten(1).double()
             patch_mean, patch_covariance = _patch_moments(images)
             mean, variance = weight @ patch_mean, (weight @ patch_covariance * weight).sum(1).clamp(min=0)
-            scale, shift = self.batch_affine(mean.to(images.dtype), variance.to(images.dtype), images)
-        else:
-            scale, shift = self.stored_affine()
-        output: Tensor = _ConvPoolRelu.apply(images, self.conv.weight * scale[:, None, None, None], shift)
-        return output
+            return self.batch_affine(mean.to(images.dtype), variance.to(images.dtype), images)
+        return self.stored_affine()
 
 
 class _ConvPoolRelu(torch.autograd.Function):
@@ -46,7 +51,8 @@ class _ConvPoolRelu(torch.autograd.Function):
         output = empty_maps(shape, images.dtype)
         index = torch.int16 if height * width < 2**15 else torch.int32
         winners = empty_maps(shape, index) if any(ctx.needs_input_grad) else None
-        weight = weight.to(memory_format=torch.channels_last)
+        ctx.dtype = weight.dtype
+        weight, bias = weight.to(images.dtype, memory_format=torch.channels_last), bias.to(images.dtype)
         for rows in _chunks(images):
             pooled, winner = F.max_pool2d(F.conv2d(images[rows], weight, bias, padding=1), 2, return_indices=True)
             torch.clamp(pooled, min=0, out=output[rows])
@@ -61,12 +67,13 @@ class _ConvPoolRelu(torch.autograd.Function):
         images, output, winners = ctx.saved_tensors
         _, channels, height, width = images.shape
         space, parts = empty_maps((_chunk(images), grad.shape[1], height, width), grad.dtype), []
-        for rows, patches in _patches(images, 9 * channels + 1):
+        centre = images[:, :, ::4, ::4].mean()  # Without it, the mean brightness would use up bfloat16's bits.
+        for rows, patches in _patches(images, 9 * channels + 1, centre):
             pooled = torch.ops.aten.threshold_backward(grad[rows], output[rows].detach(), 0)
             patches = patches.clone() if torch.is_grad_enabled() else patches
             parts.append(patches @ unpool(pooled, winners[rows].long(), space[: len(pooled)]).flatten(2).mT)
-        total = torch.cat(parts).sum(0)
-        return None, total[:-1].T.unflatten(1, (channels, 3, 3)), total[-1]
+        total = torch.cat(parts).sum(0, dtype=ctx.dtype)
+        return None, (total[:-1] + centre * total[-1]).T.unflatten(1, (channels, 3, 3)), total[-1]
 
 
 def _chunk(images: Tensor) -> int:
@@ -77,13 +84,13 @@ def _chunks(images: Tensor) -> list[slice]:
     return [slice(start, start + _chunk(images)) for start in range(0, len(images), _chunk(images))]
 
 
-def _patches(images: Tensor, depth: int, centre: Tensor | float = 0.0) -> Iterator[tuple[slice, Tensor]]:
+def _patches(images: Tensor, depth: int, centre: Tensor) -> Iterator[tuple[slice, Tensor]]:
     """Each chunk's rows and its `[chunk, depth, pixels]`: `9 · channels` of patches less `centre`, then ones."""
     _, channels, height, width = images.shape
     # Every chunk is written to the same memory, which then stays in the cache.
     padded = images.new_zeros(_chunk(images), channels, height + 2, width + 2).sub_(centre)
-    patches = images.new_ones(len(padded), depth, height * width)
     windows = padded.unfold(2, height, 1).unfold(3, width, 1)
+    patches = images.new_ones(len(padded), depth, height * width)
     for rows in _chunks(images):
         count = len(images[rows])
         padded[:count, :, 1:-1, 1:-1].copy_(images[rows]).sub_(centre)

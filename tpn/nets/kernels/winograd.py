@@ -19,7 +19,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn.grad import conv2d_input, conv2d_weight
 
-from tpn.nets.kernels.eager import empty_maps, is_eager_cpu
+from tpn.nets.kernels.eager import empty_maps, is_eager_cpu, working_type
 
 # Where the polynomials are evaluated, by side of the output tile. Float32 errors are under 1e-5, and 1e-4 for 7.
 POINTS = {
@@ -49,6 +49,8 @@ class Conv3x3(nn.Conv2d):
 def winograd_pays(images: Tensor, weight: Tensor) -> bool:
     """As measured: the direct convolution is faster on few channels, small maps or a small batch."""
     channels, side = min(weight.shape[:2]), min(images.shape[2:])
+    if working_type(images) == torch.bfloat16:  # whose 8 bits the transforms would use up
+        return False
     return channels >= 32 and side >= (6 if channels >= 64 else 14) and images[:, 0].numel() >= 2048
 
 
