@@ -90,6 +90,16 @@ def test_second_derivatives_match(case):
         assert error(ours, theirs) < 1e-8
 
 
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("half", [False, True])
+@torch.no_grad()
+def test_inference_matches_plain_float64(case, half):
+    block, images = prepared(case)
+    with torch.autocast("cpu", enabled=half):
+        output = block.eval()(images)
+    assert error(output, plain(block.double(), images.double())) < (0.02 if half else 1e-4)
+
+
 def test_bright_images_of_low_contrast_keep_their_variance():
     block, images = FirstBlock(3, 64), 250 + torch.rand(20, 3, 40, 40)
     assert error(block(images), plain(copy.deepcopy(block).double(), images.double())) < 1e-3

@@ -1,5 +1,6 @@
 """Changes to the whole process, which a command may make and the library may not."""
 
+import atexit
 import ctypes
 import gc
 import io
@@ -28,6 +29,7 @@ def seldom_collecting() -> Iterator[None]:
     """Python's collector otherwise spends a second on the objects that the libraries make as they are imported."""
     before = gc.get_threshold()
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # It would go through them all again as the process ends.
     try:
         yield
     finally:

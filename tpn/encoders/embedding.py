@@ -145,7 +145,9 @@ def _fill(
             for _, results in zip_longest(batches[:: world.count], mine, fillvalue=dict[str, Picture | str]()):
                 good = {key: each for key, each in results.items() if isinstance(each, Picture)}
                 vectors = embed(np.stack([picture.pixels for picture in good.values()])) if good else np.empty(0)
-                rows = list(zip(good, vectors, (picture.thumbnail for picture in good.values()), strict=True))
+                rows: list[Embedding] = list(
+                    zip(good, vectors, (picture.thumbnail for picture in good.values()), strict=True)
+                )
                 for more, failed in to_main(
                     (rows, {key: each for key, each in results.items() if isinstance(each, str)})
                 ):

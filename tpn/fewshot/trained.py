@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from episodes.errors import InputError
@@ -47,6 +48,7 @@ class Trained:
         return cls(FewShotModel(encoder, trained_head(file, encoder.dim)).eval(), config, file.about["fingerprint"])
 
 
+@lru_cache(maxsize=1)
 def saved_config(file: ModelFile) -> TrainConfig:
     if file.about["track"] != FEWSHOT:
         raise InputError(

@@ -88,7 +88,7 @@ def device_of(module: torch.nn.Module) -> torch.device:
 
 def batch_size(device: torch.device, size: int) -> int:
     """For inference on images of `size` px. A CPU is fastest on what fits its cache, a GPU on far more."""
-    pixels = 2**18 if device.type == "cpu" else 2**20
+    pixels = 2**19 if device.type == "cpu" else 2**20
     return max(1, pixels // (size * size))
 
 

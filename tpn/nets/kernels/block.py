@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from tpn.nets.batch_layers import BatchNorm, moments, moments_gradient
 from tpn.nets.kernels.eager import empty_maps, is_eager_cpu
-from tpn.nets.kernels.winograd import Conv3x3, winograd, winograd_pays
+from tpn.nets.kernels.winograd import Conv3x3, convolve
 
 FEWEST_PIXELS = 2**11  # in a batch. With fewer, the extra calls cost more than they save.
 
@@ -29,9 +29,11 @@ class Block(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         if not self.can_fuse(images) or images[:, 0].numel() < FEWEST_PIXELS:
             return F.max_pool2d(self.norm(self.conv(images)), 2, padding=self.pool_padding).relu()
+        if not (self.norm.training or torch.is_grad_enabled() or self.pool_padding):
+            scale, shift = self.stored_affine()
+            return pool_and_relu(convolve(images, self.conv.weight * scale[:, None, None, None], shift))
         sign = torch.where(self.norm.weight < 0, -1, 1)
-        weight = self.conv.weight * sign[:, None, None, None]
-        convolved = winograd(images, weight) if winograd_pays(images, weight) else F.conv2d(images, weight, padding=1)
+        convolved = convolve(images, self.conv.weight * sign[:, None, None, None])
         if self.norm.training:
             pooled, mean, variance = _PoolAndMoments.apply(convolved, self.pool_padding)
             scale, shift = self.batch_affine(mean * sign, variance, images)
@@ -61,6 +63,18 @@ class Block(nn.Module):
 def _affine(maps: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
     """Scale and shift each channel by BatchNorm's own kernels, which take one pass each way and work in float32."""
     return F.batch_norm(maps, torch.zeros_like(scale), torch.ones_like(scale), scale, shift, eps=1e-30)
+
+
+def pool_and_relu(maps: Tensor, out: Tensor | None = None) -> Tensor:
+    """Return `relu(max_pool2d(maps, 2))` with no gradient, in a third of the time of PyTorch's, which tracks indices.
+
+    Positive floats are ordered as their bits are, and negative ones have negative bits, so this works on integers.
+    """
+    integers = getattr(torch, f"int{8 * maps.element_size()}")
+    bits = maps.view(integers)[:, :, : maps.shape[2] // 2 * 2, : maps.shape[3] // 2 * 2]
+    rows = torch.maximum(bits[:, :, ::2], bits[:, :, 1::2])
+    pooled = torch.maximum(rows[..., ::2], rows[..., 1::2], out=None if out is None else out.view(integers))
+    return pooled.clamp_(min=0).view(maps.dtype)
 
 
 def unpool(grad: Tensor, winners: Tensor, space: Tensor, padding: int = 0) -> Tensor:

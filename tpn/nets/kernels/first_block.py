@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from tpn.nets.kernels.block import Block, unpool
+from tpn.nets.kernels.block import Block, pool_and_relu, unpool
 from tpn.nets.kernels.eager import empty_maps, working_type
 
 CHUNK_PIXELS = 2**14  # for each thread
@@ -54,10 +54,12 @@ class _ConvPoolRelu(torch.autograd.Function):
         ctx.dtype = weight.dtype
         weight, bias = weight.to(images.dtype, memory_format=torch.channels_last), bias.to(images.dtype)
         for rows in _chunks(images):
-            pooled, winner = F.max_pool2d(F.conv2d(images[rows], weight, bias, padding=1), 2, return_indices=True)
-            torch.clamp(pooled, min=0, out=output[rows])
-            if winners is not None:
-                winners[rows] = winner
+            maps = F.conv2d(images[rows], weight, bias, padding=1)
+            if winners is None:
+                pool_and_relu(maps, output[rows])
+            else:
+                pooled, winners[rows] = F.max_pool2d(maps, 2, return_indices=True)
+                torch.clamp(pooled, min=0, out=output[rows])
         ctx.save_for_backward(images, output, winners)
         return output
 

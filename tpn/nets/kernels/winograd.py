@@ -41,9 +41,14 @@ class Conv3x3(nn.Conv2d):
         super().__init__(inputs, outputs, 3, padding=1, bias=bias)
 
     def forward(self, input: Tensor) -> Tensor:
-        if is_eager_cpu(input) and winograd_pays(input, self.weight):
-            return winograd(input, self.weight, self.bias)
-        return super().forward(input)
+        return convolve(input, self.weight, self.bias)
+
+
+def convolve(images: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Return `F.conv2d(images, weight, bias, padding=1)` by the faster algorithm."""
+    if is_eager_cpu(images) and winograd_pays(images, weight):
+        return winograd(images, weight, bias)
+    return F.conv2d(images, weight, bias, padding=1)
 
 
 def winograd_pays(images: Tensor, weight: Tensor) -> bool:
