@@ -14,7 +14,10 @@ from pathlib import Path
 
 from benchmarks.timing import run_benchmark
 
-USUAL = "commands steps heads networks methods functions paper fixmatch workers estimator review_page prepare reading"
+USUAL = (
+    "commands library steps heads networks methods functions paper fixmatch workers estimator review_page prepare "
+    "reading"
+)
 ON_PHOTOS = "embedding labelling"
 WHEN_NAMED = "memory tiered gpu"  # long, 35 GB of disk, and a GPU
 
