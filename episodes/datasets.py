@@ -104,7 +104,7 @@ def as_pixels(item: Any) -> Image.Image | np.ndarray:
     if not torch.is_tensor(item):
         return np.atleast_3d(item)
     pixels = item.numpy(force=True)
-    return pixels.transpose(1, 2, 0) if pixels.ndim == 3 else np.atleast_3d(pixels)
+    return pixels.transpose(1, 2, 0) if pixels.ndim == 3 and len(pixels) <= 4 else np.atleast_3d(pixels)
 
 
 def _brightest(pixels: np.ndarray) -> float:

@@ -1,7 +1,7 @@
 """The functions of the public list that stand for a command."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from torch import nn
 
 from episodes.errors import InputError
+from tpn.encoders.model_file import ModelFile
 from tpn.encoders.source import EncoderLike, EncoderSource
 from tpn.fewshot import evaluate as evaluation
 from tpn.fewshot import plan as fewshot_plan
@@ -17,10 +18,11 @@ from tpn.fewshot import train as fewshot
 from tpn.fewshot.config import EvalConfig
 from tpn.fewshot.head import Head
 from tpn.fewshot.report import Evaluation
+from tpn.fewshot.trained import saved_config
 from tpn.flat import plan as flat_plan
 from tpn.flat import train as flat
 from tpn.flat.method import Method
-from tpn.plugins import register
+from tpn.plugins import object_name, register
 from tpn.predict.classifier import embed_images
 from tpn.predict.inputs import Images
 from tpn.recipes import build, merge, read_recipe
@@ -113,9 +115,17 @@ def evaluate(
     """
     named = _named(run=run, data=data, encoder=encoder, **settings)
     if run and isinstance(encoder, nn.Module):
-        del named["encoder"]
-    heads = [_named(head=each)["head"] for each in ([head] if isinstance(head, str | Path | Head) else head)]
-    shots = [shot] if isinstance(shot, int) else list(shot)
+        own = saved_config(ModelFile.read(Path(run))).model.encoder
+        if named.pop("encoder") != own:
+            raise InputError(
+                f"The run's encoder is {own}, not this module; give `run` or `encoder` alone, or that one."
+            )
+    heads: list[str] = []
+    for each in head.split(",") if isinstance(head, str) else head if isinstance(head, Iterable) else [head]:
+        # Objects of one class and settings may still differ in their weights.
+        alike = sum(isinstance(each, Head) and name.startswith(object_name(each)) for name in heads)
+        heads.append(str(each) if isinstance(each, str | Path) else register(each, f"#{alike + 1}" * bool(alike)))
+    shots = np.atleast_1d(shot).tolist()
     return evaluation.evaluate(
         build(EvalConfig, named | {"heads": heads, "shots": shots}, "see help(tpn.evaluate)"), device
     )
@@ -135,11 +145,11 @@ def embed(
         >>> tpn.embed("photos/").shape
         (1200, 384)
     """
-    return embed_images(EncoderSource(encoder, size), images, pick_device(device))
+    return embed_images(EncoderSource(encoder, size).as_it_is(), images, pick_device(device))
 
 
 def _named(**values: Any) -> dict[str, Any]:
     """Return the values that were given, with paths and modules as the names that a config holds."""
     paths = {key: os.fspath(value) for key, value in values.items() if isinstance(value, os.PathLike)}
-    modules = {key: register(value) for key, value in values.items() if isinstance(value, nn.Module)}
+    modules = {key: register(value) for key, value in values.items() if callable(value)}
     return {key: value for key, value in values.items() if value is not None} | paths | modules

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from episodes.cards import card_for, mirrors
 from episodes.catalog import absolute, open_store
+from episodes.seen import Seen
 from episodes.store import Store
 from tpn.encoders.config import BUILT_IN
 from tpn.recipes import Settings, build, resolve
@@ -22,6 +23,8 @@ class Prepared(Generic[Config]):
     config: Config
     store: Store
     steps_given: bool
+    seen: Seen | None
+    """What the encoder has already been trained on, if it comes from a run."""
 
 
 def prepare(
@@ -37,23 +40,23 @@ def prepare(
     config = build(kind, settings := resolve(track, recipe, overrides, method))
     if not settings.get("data"):
         log.info("No data was named, so this trains on the embedded %s. For your own, set `data`.", config.data)
-    store, size = _open(config, smallest)
+    store, size, seen = _open(config, smallest)
     if not recipe:
         log.info("Using the recipe %s.", recipe := choose(config, store))
     card = card_for(store)
     config = build(kind, settings := resolve(track, recipe, overrides, method, card.name if card else None))
     if config.size not in (None, size) and config.encoder_name in BUILT_IN:
-        store, size = _open(config, smallest)
+        store, size, seen = _open(config, smallest)
     config = replace(config, data=absolute(config.data), size=size, mirror=mirrors(store, config.mirror))
-    return Prepared(config, store, settings.get("steps") is not None)
+    return Prepared(config, store, settings.get("steps") is not None, seen)
 
 
-def _open(config: RunConfig, smallest: int) -> tuple[Store, int | None]:
-    """Return the data as the encoder takes it, and the encoder's size. A pretrained one's own is left as None."""
+def _open(config: RunConfig, smallest: int) -> tuple[Store, int | None, Seen | None]:
+    """Return the data as the encoder takes it, its size (None for a pretrained one's own) and what it has seen."""
     if config.encoder_name in BUILT_IN:
         store = open_store(config.data, config.size, smallest=smallest, label_column=config.label_column)
-        return store, store.size
+        return store, store.size, None
     from tpn.encoders.source import EncoderSource
 
     source = EncoderSource(config.encoder_name, config.size)
-    return source.open_store(config.data, config.label_column, smallest), source.size
+    return source.open_store(config.data, config.label_column, smallest), source.size, source.seen.get("train")

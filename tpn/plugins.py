@@ -26,10 +26,18 @@ OBJECT = "object:"
 _objects: dict[str, Any] = {}
 
 
-def register(plugin: Any) -> str:
+def object_name(plugin: Any) -> str:
     """Return a name by which a config can refer to a user's module. The same class and settings give the same name."""
-    name = f"{OBJECT}{type(plugin).__name__}-{digest(re.sub(r' at 0x[0-9a-fA-F]+', '', repr(plugin)))[:8]}"
-    _objects[name] = plugin
+    return f"{OBJECT}{type(plugin).__name__}-{digest(re.sub(r' at 0x[0-9a-fA-F]+', '', repr(plugin)))[:8]}"
+
+
+def register(plugin: Any, suffix: str = "") -> str:
+    """Make the module's name, which this returns, stand for it."""
+    if isinstance(plugin, type) or not hasattr(plugin, "state_dict"):
+        raise InputError(
+            f"{getattr(plugin, '__name__', type(plugin).__name__)} is not a module; give an instance of one."
+        )
+    _objects[name := object_name(plugin) + suffix] = plugin
     return name
 
 
@@ -103,7 +111,9 @@ def import_users(name: str) -> Any:
     if name.startswith(OBJECT):
         if name not in _objects:
             kind = name.removeprefix(OBJECT).rpartition("-")[0]
-            raise InputError(f"The model needs a {kind} that a program made; pass one like it as `encoder` or `head`.")
+            raise InputError(
+                f"The model needs your {kind}; load it with one of the same settings as `encoder` or `head`."
+            )
         return copy.deepcopy(_objects[name])
     if not (path := _file(name)).is_file():
         raise InputError(f"There is no file {name}; put it there, or in this folder.")
@@ -138,6 +148,11 @@ def code_fingerprint(*names: str, package: str = "") -> dict[str, str]:
                     node.body = [each for each in node.body if not _is_docstring(each)]
             fingerprints[key] = digest(ast.unparse(tree))
     return fingerprints
+
+
+def first_edited(saved: dict[str, str], now: dict[str, str]) -> str | None:
+    """Return the name of a plugin whose fingerprint has changed, if there is one."""
+    return next((name for name, fingerprint in saved.items() if now.get(name, fingerprint) != fingerprint), None)
 
 
 def _is_docstring(node: ast.stmt) -> bool:

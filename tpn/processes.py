@@ -3,7 +3,7 @@
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -87,6 +87,12 @@ def average(tensors: list[Tensor]) -> None:
         means = add_up(torch.cat([tensor.flatten() for tensor in tensors])).div_(world.count)
         for tensor, mean in zip(tensors, means.split([tensor.numel() for tensor in tensors]), strict=True):
             tensor.copy_(mean.view_as(tensor))
+
+
+def take_mains(tensors: Iterable[Tensor]) -> None:
+    """Give every process the main one's values, in place."""
+    for tensor in tensors if world.count > 1 else ():
+        tensor.copy_(add_up(tensor.contiguous() * world.is_main))
 
 
 def anyone(flag: bool) -> bool:

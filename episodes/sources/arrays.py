@@ -57,6 +57,8 @@ def read_labels(
 def load_arrays(path: Path, main: str) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            if main not in archive and "features" in archive:
+                raise InputError(f"{path} holds features, which only tpn-eval takes; give images.")
             if main not in archive:
                 raise InputError(
                     f"{path} holds {some_of(archive.files)}, but needs arrays named '{main}' and 'labels'."

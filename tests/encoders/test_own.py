@@ -59,7 +59,7 @@ def test_an_encoder_in_a_file_serves_all_three_tracks(quick, recipe):
 
 def test_a_head_with_weights_is_trained_saved_and_never_scored_untrained(quick, run):
     Path("metric.py").write_text(HEAD)
-    with pytest.raises(tpn.InputError, match="did not train"):
+    with pytest.raises(tpn.InputError, match="no run has trained"):
         tpn.evaluate(run, head="metric.py")
     first, second = (tpn.train(head="metric.py:bias=-1", **quick | {"steps": steps}) for steps in (1, 12))
     heads = [Trained.load(each).model.head for each in (first, second)]
@@ -97,7 +97,7 @@ def test_modules_may_be_given_as_objects(quick, monkeypatch):
     accuracy = tpn.evaluate(run, episodes=9).accuracy
     assert accuracy > 80 and not given[1].running_mean.any()
     monkeypatch.setattr(plugins, "_objects", {})  # as in another process
-    with pytest.raises(tpn.InputError, match="pass one like it"):
+    with pytest.raises(tpn.InputError, match="one of the same settings"):
         tpn.evaluate(run, episodes=9)
     assert tpn.evaluate(run, encoder=network(), head=Scaled(), episodes=9).accuracy == accuracy
 
@@ -156,3 +156,14 @@ def test_the_public_names_are_lazy_and_documented():
     for name in tpn.__all__:
         value = getattr(tpn, name)
         assert ">>> " in value.__doc__ and (not inspect.isfunction(value) or "Args:" in value.__doc__), name
+
+
+def test_a_loaded_encoder_keeps_its_history_and_like_modules_stay_apart(run, quick, caplog):
+    encoder = tpn.load_encoder(run)
+    result = tpn.evaluate(encoder=encoder, data=quick["data"], shot=1, query=1, episodes=2)
+    assert set(result.seen_classes) == {*encoder.seen["train"].class_names, *encoder.seen["val"].class_names} != set()
+    tpn.train(quick["data"], encoder=run, method="supervised", labels=30, steps=1)
+    assert "test images that the encoder was trained on" in caplog.text
+    first, second = nn.Conv2d(1, 2, 28), nn.Conv2d(1, 2, 28)
+    classifiers = [tpn.Classifier(module, size=28) for module in (first, second)]
+    assert torch.equal(classifiers[0].source.encoder.network.weight, first.weight)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import pickle
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from PIL import Image
 
 import tpn
 from tests.helpers import pattern_images, printed, refusal, save_image
+from tpn import plugins
 from tpn.cli import predict
 from tpn.predict.readout import distil
 from tpn.predict.transduction import Transduction
@@ -56,6 +58,7 @@ def test_an_image_gets_the_same_result_alone_and_in_any_form(run):
         one[..., 0] / 255,
         Image.fromarray(one[..., 0]),
         torch.tensor(one).permute(2, 0, 1),
+        torch.tensor(one),
         save_image(Path("a.png"), one),
     ):
         assert np.allclose(classifier.predict_proba(form), together, atol=1e-4)
@@ -91,3 +94,50 @@ def test_it_keeps_the_scale_of_deep_images(run):
     tpn.Classifier(run).fit("known").save("m.safetensors")
     save_image(Path("new.png"), rng.integers(500, size=(28, 28), dtype=np.uint16))
     assert tpn.load("m.safetensors").predict("new.png").tolist() == ["dim"]
+
+
+def test_tensor_labels_overshooting_floats_and_pickling_change_nothing(run):
+    images, labels = pattern_images(3, seed=4)
+    images[:, 0, 0], images[:, 0, 1] = 255, 0
+    classifier = tpn.Classifier(run).fit(images, torch.tensor(np.where(np.arange(36) % 6, -1, labels)))
+    assert classifier.classes_.tolist() == [0, 1, 2]
+    resized = images / 255.0
+    resized[:, 0, 0], resized[:, 0, 1] = 1.1, -0.1
+    expected = classifier.predict_proba(images)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(classifier)).predict_proba(resized), expected)
+
+
+@pytest.mark.parametrize(
+    ("images", "message"),
+    [
+        (b"JFIF" * 100_000, "of type bytes"),
+        (None, "of type NoneType"),
+        ([(np.zeros((28, 28)), 1)], "of type tuple"),
+        (np.zeros((3, 28, 28), np.uint8), "one colour image or three grey"),
+        (np.full((28, 28), np.nan), "no finite pixel"),
+    ],
+    ids=["bytes", "none", "pair", "channels first", "nan"],
+)
+def test_what_is_no_image_is_refused(images, message):
+    with pytest.raises(tpn.InputError, match=message):
+        tpn.embed(images, "conv4", 28)
+
+
+def test_likely_slips_are_named(run, truth):
+    with pytest.raises(tpn.InputError, match="unlabelled='pool'"):
+        tpn.Classifier(run).fit("known", "pool")
+    with pytest.raises(tpn.InputError, match="is an image with no label"):
+        tpn.Classifier(run).fit(tpn.image_files("known"))
+    with pytest.raises(tpn.InputError, match="give an instance"):
+        tpn.Classifier(torch.nn.Flatten)
+    with pytest.raises(tpn.InputError, match="not this module"):
+        tpn.evaluate(run, encoder=torch.nn.Flatten())
+
+
+def test_a_loaded_encoder_is_saved_whole(run, truth):
+    classifier = tpn.Classifier(tpn.load_encoder(run)).fit("known")
+    classifier.save("m.safetensors")
+    plugins._objects.clear()
+    np.testing.assert_allclose(
+        tpn.load("m.safetensors").predict_proba("pool"), classifier.predict_proba("pool"), atol=1e-5
+    )

@@ -29,11 +29,14 @@ def test_a_store(expected):
 @pytest.mark.parametrize("name", ["small", "photos", "wct", "sgd"])
 def test_a_model_labels_as_before_with_its_cache_and_without(expected, name, caplog):
     caplog.set_level("INFO")
-    for new in (0, 30):
-        rows = tpn.label_images("known", "pool", encoder=name).rows
-        assert f"Embedding {new} new" in caplog.text and [row.label for row in rows] == expected[name]["labels"]
-        assert error([row.confidence for row in rows], expected[name]["confidences"]) < 0.01
-        shutil.rmtree("cache")
+    rows = tpn.label_images("known", "pool", encoder=name).rows
+    assert "Embedding 0 new" in caplog.text and [row.label for row in rows] == expected[name]["labels"]
+    assert error([row.confidence for row in rows], expected[name]["confidences"]) < 0.01
+    released = tpn.embed(["known", "pool"], name)
+    shutil.rmtree("cache")
+    # Confidences would show too much: these models' vectors are so alike that rounding changes a neighbour.
+    assert error(tpn.embed(["known", "pool"], name), released) < 1e-5 and "Embedding 30 new" in caplog.text
+    assert [row.label for row in tpn.label_images("known", "pool", encoder=name).rows] == expected[name]["labels"]
 
 
 @pytest.mark.parametrize("name", ["small", "photos"])

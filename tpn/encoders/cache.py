@@ -19,7 +19,7 @@ CREATE TABLE IF NOT EXISTS images (weights TEXT, content TEXT, vector BLOB, thum
 
 
 class Cache:
-    """Shows only the vectors of one `fingerprint`, at first the latest, so that versions of an encoder never mix."""
+    """Reads and writes the vectors of one `fingerprint`, so that versions never mix. At first that is the latest."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection

@@ -28,8 +28,8 @@ LEAST_COSINE = {"f32": 0.9999, "bf16": 0.99}  # to PyTorch's vectors, for a prec
 class Converted:
     """Embeds uint8 `[images, size, size, channels]`, one image on each core, so that no image affects another."""
 
-    def __init__(self, fingerprint: str, load: Callable[[], Encoder], precision: str) -> None:
-        stem = cache_folder() / "embeddings" / digest(fingerprint, metadata.version("openvino"))
+    def __init__(self, name: str, fingerprint: str, load: Callable[[], Encoder], precision: str) -> None:
+        stem = cache_folder() / "embeddings" / digest(name, fingerprint, metadata.version("openvino"))
         self.graph, self.weights, checks = (stem.with_suffix(suffix) for suffix in (".xml", ".bin", ".json"))
         with locked(stem.parent, "converting an encoder"):
             cosines = json.loads(checks.read_bytes()) if checks.exists() else {}
@@ -69,8 +69,11 @@ class Converted:
                 converted = _openvino().convert_model(
                     torch.export.export(model, (pixels[:1],)), input=[1, *pixels.shape[1:]]
                 )
+            self.weights.unlink(missing_ok=True)  # Another process may have it mapped.
             _openvino().save_model(converted, self.graph, compress_to_fp16=False)
             vectors = {each: torch.from_numpy(_run(self._compile(each), pixels.numpy())) for each in precisions}
+        except (OSError, MemoryError):
+            raise
         except Exception as error:  # The exporter and the converter each have their own kinds.
             log.info("OpenVINO cannot run this encoder (%s), so PyTorch does.", str(error).partition("\n")[0][:200])
             return dict.fromkeys(precisions, 0)
@@ -99,7 +102,7 @@ def _run(queue: Any, pixels: np.ndarray) -> np.ndarray:
 
 
 def _openvino() -> Any:
-    """Import it without its telemetry, which reports each import. It takes a stub of its own in place of that."""
+    """Import OpenVINO with its telemetry package hidden. It then uses a stub, and reports nothing."""
     sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
     import openvino
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import filterfalse, zip_longest
-from typing import NamedTuple
+from itertools import filterfalse
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -26,7 +26,7 @@ from tpn.encoders.cache import Cache, open_cache
 from tpn.encoders.features import Features
 from tpn.encoders.runtime import Runtime, open_runtime
 from tpn.encoders.source import EncoderSource
-from tpn.processes import from_main, my_share, to_main, world
+from tpn.processes import check_same, from_main, my_share, to_main, world
 from tpn.runner.faults import naming_memory
 
 log = logging.getLogger(__name__)
@@ -91,7 +91,7 @@ def embed_files(
     """Embed `images`, by name: paths, or images in memory, which want a `cache` in memory. Failures are reported.
 
     Images of over 8 bits are scaled by `levels`, or else by the encoder's or their own. `exact` keeps to float32.
-    With `any_version`, the vectors are only compared with each other, so an earlier version's serve if they cover all.
+    With `any_version`, a hub's model is not fetched if the cache has every image from one earlier version of it.
     """
     levels = measure_levels(list(images.values())) | source.levels if levels is None else levels
     key_of = from_main(lambda: content_hashes(image for image in images.values() if isinstance(image, str)))
@@ -99,15 +99,12 @@ def embed_files(
     if levels:  # The same file then gives other pixels in another collection.
         key_of |= {name: f"{key}-{digest(levels)}" for name, key in key_of.items() if needs_levels(images[name])}
     image_of = {key: images[name] for name, key in key_of.items()}
+
+    def read(key: str, size: int, channels: int) -> Picture | str:
+        return _picture(image_of[key], size, channels, levels)
+
     with own_pixel_limit():
-        broken = _fill(
-            cache,
-            source,
-            list(image_of),
-            lambda key, size, channels: _picture(image_of[key], size, channels, levels),
-            partial(open_runtime, source, device, exact),
-            any_version,
-        )
+        broken = _fill(cache, source, list(image_of), read, partial(open_runtime, source, device, exact), any_version)
         reasons = {
             name: broken.get(key_of[name]) if name in key_of else _picture(images[name], 8, 3, {}) for name in images
         }
@@ -132,25 +129,16 @@ def _fill(
     log.info("Embedding %s; the cache has %d.", counted(len(new), "new image"), len(keys) - len(new) - len(broken))
     if not new:
         return broken
-    (embed, size, _), shape = runtime(), source.shape
-    batches, done, saved_at = (
-        [new[start : start + size] for start in range(0, len(new), size)],
-        list[Embedding](),
-        time.monotonic(),
-    )
+    embed, size, fingerprint = runtime()
+    check_same(fingerprint)  # Machines may differ in precision, and in their batches with their cores.
+    size, shape, done, saved_at = from_main(lambda: size), source.shape, list[Embedding](), time.monotonic()
+    batches = [new[start : start + size] for start in range(0, len(new), size)]
     mine = _one_ahead(my_share(batches), lambda key: read(key, *shape))
     bar = tqdm(total=len(new), unit="image", delay=2, leave=False, disable=None if world.is_main else True)
     try:
         with naming_memory("`size`"), bar:
-            for _, results in zip_longest(batches[:: world.count], mine, fillvalue=dict[str, Picture | str]()):
-                good = {key: each for key, each in results.items() if isinstance(each, Picture)}
-                vectors = embed(np.stack([picture.pixels for picture in good.values()])) if good else np.empty(0)
-                rows: list[Embedding] = list(
-                    zip(good, vectors, (picture.thumbnail for picture in good.values()), strict=True)
-                )
-                for more, failed in to_main(
-                    (rows, {key: each for key, each in results.items() if isinstance(each, str)})
-                ):
+            for _ in batches[:: world.count]:
+                for more, failed in to_main(_embed_batch(embed, next(mine, {}))):
                     done, broken = done + more, broken | failed
                     bar.update(len(more) + len(failed))
                 if time.monotonic() - saved_at > SAVE_EVERY:
@@ -161,10 +149,22 @@ def _fill(
     return from_main(lambda: broken)
 
 
+def _embed_batch(
+    embed: Callable[[np.ndarray], np.ndarray], batch: dict[str, Picture | str]
+) -> tuple[list[Embedding], dict[str, str]]:
+    good = {key: each for key, each in batch.items() if isinstance(each, Picture)}
+    vectors: Any = embed(np.stack([picture.pixels for picture in good.values()])) if good else []
+    failures = {key: each for key, each in batch.items() if isinstance(each, str)}
+    return [(key, vector, good[key].thumbnail) for key, vector in zip(good, vectors, strict=True)], failures
+
+
 def _lacking(
     cache: Cache, keys: list[str], read: Read, runtime: Callable[[], Runtime], lazily: bool
 ) -> tuple[list[str], dict[str, str]]:
-    """Return the keys to embed, and the failures met on the way. `lazily`, only a new image is worth the encoder."""
+    """Return the keys to embed, and the failures met on the way.
+
+    If `lazily`, the cache keeps to its latest fingerprint unless it lacks a readable image.
+    """
     if not lazily:
         cache.fingerprint = runtime().fingerprint
     broken = {}

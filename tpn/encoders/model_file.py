@@ -4,13 +4,12 @@ import json
 import logging
 import re
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
@@ -20,7 +19,7 @@ from episodes.seen import Seen
 from tpn.encoders import authors
 from tpn.encoders.config import Architecture
 from tpn.encoders.encoder import Encoder
-from tpn.plugins import code_fingerprint
+from tpn.plugins import code_fingerprint, first_edited
 from tpn.runner.device import seeded
 from tpn.runner.folder import MODEL
 
@@ -51,50 +50,35 @@ def write_model(path: Path, track: str, model: nn.Module, encoder: Encoder, abou
 class ModelFile:
     path: Path
     about: dict[str, Any]
-    converted: dict[str, Tensor] | None = None
-    """The weights of a file that is not ours."""
+    tensors: dict[str, Tensor]
+    fingerprint: str
 
     @classmethod
     def read(cls, run: str | Path, data: str | None = None) -> "ModelFile":
-        """Read the header of a run's model, or of a file. `data` may tell the colour order of a `.t7` checkpoint."""
+        """Read a run's model, or a model's file. `data` may tell the colour order of a `.t7` checkpoint."""
         path = Path(run).expanduser()
         if path.is_dir() and not (path := path / MODEL).is_file():
             raise InputError(f"{path.parent} holds no {MODEL}; name a run that has reached its first validation.")
         if not path.exists():
             raise InputError(f"There is nothing at {path}; name a run's folder or a model's file.")
         if path.suffix == authors.SUFFIX:
-            weights, about = authors.read_authors(path, data)
-            return cls(path, _from_format_1(about), weights)
-        try:
-            with safe_open(path, "pt") as file:
-                about = json.loads((file.metadata() or {})["tpn"])
-            if about["format"] <= FORMAT:
-                return cls(path, about if about["format"] == FORMAT else _from_format_1(about))
-        except (SafetensorError, KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{path} is not a tpn model; name a run's folder or a .safetensors file of tpn's."
-            ) from error
-        raise InputError(f"{path} was written by a newer tpn; upgrade tpn to read it.")
+            tensors, about = authors.read_authors(path, data)
+            fingerprint = digest(*(tensor.numpy().tobytes() for tensor in tensors.values()))
+        else:
+            tensors, about, fingerprint = _read_ours(path)
+        if about["format"] > FORMAT:
+            raise InputError(f"{path} was written by a newer tpn; upgrade tpn to read it.")
+        if about["format"] == 1:
+            tensors, about = renamed_from_format_1(tensors), _from_format_1(about)
+        return cls(path, about, tensors, fingerprint)
 
     @property
     def architecture(self) -> Architecture:
         """That of the encoder. A flat run of several networks has them side by side."""
-        own, copies = Architecture(**self.about["architecture"]), self.about.get("networks", 1)
-        return (
-            own
-            if copies == 1
-            else Architecture("side by side", own.size, own.channels, {"each": [asdict(own)] * copies})
-        )
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return digest(self.path.read_bytes(), *(each.numpy().tobytes() for each in (self.converted or {}).values()))
-
-    @cached_property
-    def tensors(self) -> dict[str, Tensor]:
-        # Not mapped: Windows would not let a run that is still training replace the file.
-        tensors = self.converted or load(self.path.read_bytes())
-        return renamed_from_format_1(tensors) if self.about["format"] == 1 else tensors
+        own, count = Architecture(**self.about["architecture"]), self.about.get("networks", 1)
+        if count == 1:
+            return own
+        return Architecture("side by side", own.size, own.channels, {"each": [asdict(own)] * count})
 
     @property
     def seen(self) -> dict[str, Seen]:
@@ -116,25 +100,30 @@ class ModelFile:
 
     def encoder(self, network: int | None = None) -> Encoder:
         """Build the encoder, on the CPU and in evaluation mode. Of a flat run, that of one `network` or of all."""
-        now, count = (
-            code_fingerprint(self.about["architecture"]["name"], *self.about.get("plugins", [])),
-            self.about.get("networks", 1),
-        )
-        if edited := [name for name, saved in self.about.get("code", {}).items() if now.get(name, saved) != saved]:
-            log.warning("%s has been edited since %s was trained, so its results may differ.", edited[0], self.path)
+        code = code_fingerprint(self.about["architecture"]["name"], *self.about.get("plugins", []))
+        if edited := first_edited(self.about.get("code", {}), code):
+            log.warning("%s has been edited since %s was trained, so its results may differ.", edited, self.path)
+        architecture = self.architecture if network is None else Architecture(**self.about["architecture"])
+        weights = self.weights(rf"(networks\.{network or 0}\.)?encoder\.")
+        if architecture.name == "side by side":
+            weights = self.weights(r"networks\.(?=\d+\.encoder\.)")
+            weights = {f"network.{name.replace('.encoder.', '.', 1)}": each for name, each in weights.items()}
         with seeded(0, "weights"):
-            encoder = Encoder(Architecture(**self.about["architecture"]) if network is not None else self.architecture)
-        if network is None and count > 1:
-            weights = {
-                f"network.{n}.{name}": each
-                for n in range(count)
-                for name, each in self.weights(rf"networks\.{n}\.encoder\.").items()
-            }
-        else:
-            weights = self.weights(rf"(networks\.{network or 0}\.)?encoder\.")
+            encoder = Encoder(architecture)
         self.fill(encoder, weights)
         encoder.levels, encoder.pretraining, encoder.seen = self.about["levels"], self.about["pretraining"], self.seen
         return encoder.eval()
+
+
+def _read_ours(path: Path) -> tuple[dict[str, Tensor], dict[str, Any], str]:
+    """Read the file once and whole, since a run that is still training may replace it at any moment."""
+    content = path.read_bytes()
+    try:
+        tensors = load(content)
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        return tensors, json.loads(header["__metadata__"]["tpn"]), digest(content)
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is not a tpn model; name a run's folder or a .safetensors file of tpn's.") from error
 
 
 def _from_format_1(about: dict[str, Any]) -> dict[str, Any]:

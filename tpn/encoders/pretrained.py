@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import timm
@@ -81,6 +82,7 @@ def _config(name: str) -> tuple[dict[str, Any], str, dict[str, Any]]:
     if place or not timm.is_model_pretrained(name):
         close = difflib.get_close_matches(name, timm.list_pretrained() if "." in name else timm.list_models(), 1, 0.5)
         remedy = f"did you mean {close[0]}?" if close else "timm.list_pretrained() gives the names."
+        remedy = f"give the file as {name}.py." if Path(f"{name}.py").is_file() else remedy
         raise InputError(f"There is no run at {name}, and timm has no pretrained model of that name; {remedy}")
     return timm.get_pretrained_cfg(name).to_dict(), name.partition(".")[0], {}  # type: ignore[union-attr]
 

@@ -1,6 +1,7 @@
 """The fastest way to run an encoder that no longer learns."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
@@ -27,20 +28,28 @@ def open_runtime(source: EncoderSource, device: torch.device, exact: bool = Fals
 
     `with_sigma` adds σ as a last column.
     """
-    trained_so = bool(source.file and source.file.about.get("config", {}).get("mixed_precision"))
     if source.pretraining and device.type == "cpu" and not with_sigma:
         wanted = "bf16" if has_bfloat16(device) and not exact else "f32"
         if wanted not in source.converted:
-            source.converted[wanted] = Converted(source.fingerprint, source.checked_encoder, wanted)
+            source.converted[wanted] = Converted(source.cache_name, source.fingerprint, source.checked_encoder, wanted)
         if (converted := source.converted[wanted]).precision:
             suffix = "" if converted.precision == "f32" else " OpenVINO bf16"
             return Runtime(converted, CONVERTED_BATCH * torch.get_num_threads(), source.fingerprint + suffix)
-    half = bool(source.pretraining or trained_so) and has_bfloat16(device) and not exact
+    half = bool(source.pretraining or source.trained_in_bfloat16) and has_bfloat16(device) and not exact
+    # Cards before Ampere have only float16, which timm's models are trained in but a run's has not seen.
+    float16 = bool(source.pretraining) and device.type == "cuda" and not (half or exact)
 
     @torch.no_grad()
     def embed(pixels: np.ndarray) -> np.ndarray:
         encoder, images = source.checked_encoder().to(device), as_batch(send(pixels, device))
-        with precision(half):
-            return (torch.column_stack(encoder.features(images).parts) if with_sigma else encoder(images)).cpu().numpy()
+        with precision(half), torch.autocast(device.type, torch.float16, float16), _without_tf32():
+            numbers = torch.column_stack(encoder.features(images).parts) if with_sigma else encoder(images)
+        return np.asarray(numbers.float().cpu())
 
-    return Runtime(embed, batch_size(device, source.shape[0]), source.fingerprint + f" {device.type} bf16" * half)
+    suffix = f" {device.type} bf16" if half else " cuda f16" if float16 else ""
+    return Runtime(embed, batch_size(device, source.shape[0]), source.fingerprint + suffix)
+
+
+def _without_tf32() -> AbstractContextManager[None]:
+    """Make float32 on a GPU what it is on a CPU, since the two share a cache."""
+    return torch.backends.cudnn.flags(enabled=True, benchmark=torch.backends.cudnn.benchmark, allow_tf32=False)

@@ -1,12 +1,14 @@
 """From what a user names to an encoder: a built-in network, a model of timm's, a file of code, a module or a run."""
 
+import copy
 import json
+import logging
 import os
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, cast
 
 import torch
 from torch import nn
@@ -15,6 +17,7 @@ from episodes.catalog import open_store
 from episodes.errors import InputError
 from episodes.files import cache_folder, digest, replacing
 from episodes.reading.depth import Levels
+from episodes.seen import Seen
 from episodes.source import LARGEST_DEFAULT_SIZE
 from episodes.store import Store
 from tpn.encoders.config import BUILT_IN, DEFAULT_ENCODER, Architecture, Pooling, Sigma, absolute_name, kind_of
@@ -22,6 +25,8 @@ from tpn.encoders.encoder import Encoder, users_network
 from tpn.encoders.model_file import ModelFile
 from tpn.plugins import is_users, register
 from tpn.runner.device import seeded
+
+log = logging.getLogger(__name__)
 
 EncoderLike = str | os.PathLike[str] | nn.Module | None
 """A name, a path or a module. None is the default, DINOv2-small."""
@@ -44,35 +49,51 @@ def load_encoder(encoder: EncoderLike = None, size: int | None = None) -> Encode
 
 
 class EncoderSource:
-    """An encoder that is not loaded yet. That takes seconds, which are spared if the cache has every image."""
+    """Knows an encoder's name, shape and history, and loads it only when it is needed, since that takes seconds."""
 
     def __init__(self, encoder: EncoderLike | ModelFile = None, size: int | None = None, channels: int = 0) -> None:
+        self.file = encoder if isinstance(encoder, ModelFile) else None
         named = encoder.path if isinstance(encoder, ModelFile) else DEFAULT_ENCODER if encoder is None else encoder
-        self.name = register(named) if isinstance(named, nn.Module) else absolute_name(os.fspath(named))
+        self.name = absolute_name(os.fspath(named)) if isinstance(named, str | os.PathLike) else register(named)
         self.kind, self.size, self.channels = kind_of(self.name), size, channels
-        self.file = (
-            encoder if isinstance(encoder, ModelFile) else ModelFile.read(self.name) if self.kind == "model" else None
-        )
+        self.levels: Levels = {}
+        self.seen: dict[str, Seen] = {}
+        self.pretraining = self.name if self.kind == "timm" else ""
+        self.module: nn.Module | None = None
+        """A copy of the user's module, as it was when it was given."""
         self.converted: dict[str, Any] = {}
         """Its forms for OpenVINO by precision, which are kept from one call to the next."""
-        self.levels: Levels = self.file.about["levels"] if self.file else {}
-        self.pretraining: str = self.file.about["pretraining"] if self.file else self.name * (self.kind == "timm")
-        if self.file:
-            if size not in (None, self.file.architecture.size):
-                raise InputError(f"{self.name} has its own size, {self.file.architecture.size} px; leave out `size`.")
-            self.size, self.channels = self.file.architecture.size, self.file.architecture.channels
+        if self.kind == "model":
+            self._take_file(self.file or ModelFile.read(self.name))
         elif self.kind == "code":
             with seeded(0, "weights"):
-                made = users_network(self.name)
-            first = (
-                next((each for each in made.modules() if isinstance(each, nn.Conv2d)), None)
-                if isinstance(made, nn.Module)
-                else None
-            )
-            self.size, self.channels = (
-                size or getattr(made, "size", None),
-                getattr(made, "channels", first.in_channels if first else channels),
-            )
+                self._take_code(users_network(self.name))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"converted": {}}  # OpenVINO's objects cannot be pickled.
+
+    def as_it_is(self) -> Self:
+        """Say so if an encoder that will not be trained may never have been."""
+        if self.kind == "built-in":
+            log.warning("%s has not been trained, so its weights are random.", self.name)
+        elif self.name.endswith(".py"):
+            log.warning("%s is not trained here, so its weights are random unless it loads some.", Path(self.name).name)
+        return self
+
+    def _take_file(self, file: ModelFile) -> None:
+        if self.size not in (None, file.architecture.size):
+            raise InputError(f"{self.name} has its own size, {file.architecture.size} px; leave out `size`.")
+        self.file, self.size, self.channels = file, file.architecture.size, file.architecture.channels
+        self.levels, self.seen, self.pretraining = file.about["levels"], file.seen, file.about["pretraining"]
+
+    def _take_code(self, made: Any) -> None:
+        """`made` is a module, or a class or function that makes one."""
+        if isinstance(made, nn.Module):
+            convolutions = (layer for layer in made.modules() if isinstance(layer, nn.Conv2d))
+            self.module, self.channels = made, getattr(next(convolutions, None), "in_channels", self.channels)
+        if isinstance(made, Encoder):
+            self.levels, self.seen, self.pretraining = made.levels, made.seen, made.pretraining
+        self.size, self.channels = self.size or getattr(made, "size", None), getattr(made, "channels", self.channels)
 
     def open_store(self, data: str, label_column: str | None, smallest: int) -> Store:
         """Open `data` in the shape that the encoder takes. An encoder with no shape of its own takes the data's."""
@@ -85,19 +106,18 @@ class EncoderSource:
 
     def build(self, pooling: Pooling = "flat", sigma: Sigma = None, **options: Any) -> Encoder:
         """Return a new encoder to train, with any weights that the source has. A run keeps its own pooling."""
-        if self.file:
-            saved = self.file.encoder()
-            encoder = Encoder(
-                replace(saved.architecture, sigma=sigma and (saved.architecture.sigma or sigma)), saved.network
-            )
+        if self.file or (type(self.module) is Encoder and self.module.size == self.size):
+            saved = self.file.encoder() if self.file else cast(Encoder, copy.deepcopy(self.module))
+            sigma = sigma and (saved.architecture.sigma or sigma)
+            encoder = Encoder(replace(saved.architecture, sigma=sigma), saved.network)
             encoder.load_state_dict(saved.state_dict(), strict=False)
-            encoder.seen = saved.seen
         elif self.kind == "timm":
             encoder = self._pretrained(self._architectures, pooling, sigma)
         else:
             shape = self.size or LARGEST_DEFAULT_SIZE, self.channels or 3
-            encoder = Encoder(Architecture(self.name, *shape, options if self.name in BUILT_IN else {}, pooling, sigma))
-        encoder.levels, encoder.pretraining = self.levels, self.pretraining
+            architecture = Architecture(self.name, *shape, options if self.name in BUILT_IN else {}, pooling, sigma)
+            encoder = Encoder(architecture, copy.deepcopy(self.module))
+        encoder.levels, encoder.seen, encoder.pretraining = self.levels, self.seen, self.pretraining
         return encoder
 
     @cached_property
@@ -134,6 +154,10 @@ class EncoderSource:
         return self.encoder
 
     @property
+    def trained_in_bfloat16(self) -> bool:
+        return bool(self.file and self.file.about.get("config", {}).get("mixed_precision"))
+
+    @property
     def is_known(self) -> bool:
         """Whether its fingerprint can be had without a hub."""
         return not self._is_on_hub or bool(self._remembered)
@@ -163,7 +187,7 @@ class EncoderSource:
             with replacing(self._note) as partial:
                 partial.write_text(json.dumps({"fingerprint": fingerprint, "shape": [encoder.size, encoder.channels]}))
             return fingerprint
-        with torch.no_grad(), seeded(0, "fingerprint"):  # What it gives for one image stands for its code.
+        with torch.no_grad(), seeded(0, "fingerprint"):  # Its output on fixed images shows any change of its code.
             images = 255 * torch.rand(2, encoder.channels, encoder.size, encoder.size)
             return digest(*parts, encoder(images).numpy().tobytes())
 

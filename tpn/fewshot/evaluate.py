@@ -66,7 +66,7 @@ def evaluate(config: EvalConfig, device: str | None = None) -> Evaluation:
     else:
         store, vectors = open_features(data)
     check_same(digest(store.fingerprint, config))
-    seen = source.file.seen if source and source.file else {}
+    seen = source.seen if source else {}
     store, pool, left_out = new_classes(
         store, config.split, seen, bool(file and file.about["fingerprint"] == store.fingerprint)
     )
@@ -100,22 +100,19 @@ def evaluate(config: EvalConfig, device: str | None = None) -> Evaluation:
             )
             for (name, head), each in zip(heads.items(), accuracies, strict=True)
         ]
+    has_synsets = any(re.fullmatch(r"n\d{8}", name) for name in pool.classes)
     return Evaluation(
-        *(
-            scores[0].accuracy,
-            scores[0].ci95,
-            config.episodes,
-            shapes[0],
-            len(samplers[0].classes),
-            left_out,
-            store.name,
-        ),
+        accuracy=scores[0].accuracy,
+        ci95=scores[0].ci95,
+        episodes=config.episodes,
+        shape=shapes[0],
+        classes=len(samplers[0].classes),
+        seen_classes=left_out,
+        data=store.name,
         run=config.run or config.encoder or (str(file.path.parent) if file else data),
         scores=scores,
         pretraining=source.pretraining if source else "",
-        seen_in_pretraining=bool(
-            source and ON_IMAGENET.search(_tagged(source)) and any(re.match(r"n\d{8}$", name) for name in pool.classes)
-        ),
+        seen_in_pretraining=bool(source and has_synsets and ON_IMAGENET.search(_tagged(source))),
     )
 
 
@@ -134,7 +131,10 @@ def choose_head(file: ModelFile | None, text: str, dim: int) -> Head:
     with seeded(0, "head"):
         head = load_head(name, options).prepare(dim)
     if not all(map(torch.equal, head.parameters(), other.parameters())):
-        raise InputError(f"The head {name} has weights that this run did not train; train it with `model.head={name}`.")
+        remedy = "as the `head` of tpn.train" if name.startswith(OBJECT) else f"with `model.head={name}`"
+        raise InputError(
+            f"The head {_title(name)} has weights that no run has trained as it is set; train it on images {remedy}."
+        )
     return head.eval()
 
 
@@ -162,9 +162,7 @@ def _source(config: EvalConfig) -> EncoderSource | None:
             raise InputError(f"{config.data} holds features, which need no encoder; leave out `run` and `encoder`.")
         return None
     if config.encoder:
-        if (source := EncoderSource(config.encoder, config.size)).kind == "built-in":
-            log.warning("%s has not been trained, so its weights are random.", config.encoder)
-        return source
+        return EncoderSource(config.encoder, config.size).as_it_is()
     run = config.run or from_main(newest_run)
     saved_config(file := from_main(lambda: ModelFile.read(run, config.data)))
     return EncoderSource(file, config.size)

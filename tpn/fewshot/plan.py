@@ -55,7 +55,8 @@ def make_plan(recipe: str | None, overrides: Settings) -> FewShotPlan:
         if phase.task == "episodes"
     }
     seen = {split: Seen.of(store, pools[split]) for split in ("train", "val")}
-    validation = _validation_sampler(seen["train"].remove_from(store, pools["val"], "trains"), shape)
+    trained_on = seen["train"] | run.seen if run.seen else seen["train"]
+    validation = _validation_sampler(trained_on.remove_from(store, pools["val"], "trains"), shape)
     if (usable := len(pools["test"].fitting(shape).classes)) < config.way:
         log.warning(
             "Only %d test classes can fill an episode: tpn-eval will need a lower `way`, or other `data`.", usable

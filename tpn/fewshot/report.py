@@ -78,7 +78,7 @@ class Evaluation:
         parts += [counted(shape.distractors, "distractor")] * bool(shape.distractors)
         seen = counted(len(self.seen_classes), "class", "classes")
         parts += [f"without {seen} that the run has seen"] * bool(self.seen_classes)
-        return ", ".join(parts)
+        return ", ".join([*parts, f"drawn from {self.classes} classes"])
 
 
 def table(scores: list[Score]) -> str:

@@ -24,8 +24,8 @@ from tpn.losses import cross_entropy
 from tpn.nets.batch_layers import average_statistics
 from tpn.nets.sharding import sharded
 from tpn.nets.whitening import Whitening
-from tpn.processes import add_up, my_share, world
-from tpn.runner.device import batch_size, device_of, seeded
+from tpn.processes import my_share, take_mains, world
+from tpn.runner.device import device_of, seeded
 from tpn.runner.inference import over_images
 from tpn.runner.task import Step, Task
 
@@ -65,8 +65,7 @@ class FewShotTask(Task):
         )
         with seeded(0, "whitening", device=device):
             whitening.fit(pooled, send(self.labels[indices], device))
-        for buffer in whitening.buffers():  # the main process's: rounding alone can turn a direction round
-            add_up(buffer.mul_(world.is_main))
+        take_mains(whitening.buffers())  # Rounding alone can turn a direction round.
 
     def embed(self, model: FewShotModel, rows: np.ndarray) -> Features:
         return embed(model.encoder, self.plan.store, rows)
@@ -88,21 +87,15 @@ class EpisodeTask(FewShotTask):
         self.sampler = sampler
         # A pretrained network is slow and its vectors are short, so while nothing changes them each is computed once.
         unchanging = phase.freeze_encoder and phase.augment == Augment() and phase.orientations == 1
-        self.memo: dict[int, Tensor] | None = (
-            {} if unchanging and model.encoder.pretraining and not plan.config.mirror else None
-        )
+        self.remembers = bool(unchanging and model.encoder.pretraining and not plan.config.mirror)
+        self.maps: dict[int, Tensor] = {}
 
     def embed(self, model: FewShotModel, rows: np.ndarray) -> Features:
-        if self.memo is None:
+        if not self.remembers:
             return super().embed(model, rows)
-        new = np.setdiff1d(rows, list(self.memo))
-        for some in (
-            np.array_split(new, 1 + len(new) // batch_size(device_of(model), model.encoder.size)) if new.size else ()
-        ):
-            self.memo.update(
-                zip(some.tolist(), model.encoder.maps(load_batch(self.plan.store, some, device_of(model))), strict=True)
-            )
-        return model.encoder.from_maps(torch.stack([self.memo[row] for row in rows.tolist()]))
+        for row in set(rows.tolist()) - self.maps.keys():  # One at a time, so that a resumed run gets the same bits.
+            self.maps[row] = model.encoder.maps(load_batch(self.plan.store, np.array([row]), device_of(model)))
+        return model.encoder.from_maps(torch.cat([self.maps[row] for row in rows.tolist()]))
 
     def loss(self, step: Step) -> dict[str, Tensor]:
         count = self.plan.config.episodes_per_step
@@ -121,7 +114,7 @@ class EpisodeTask(FewShotTask):
             # Turning an unlabelled image with its class would use its label, so then the whole episode turns as one.
             images = orient(images, turns[:1].repeat(len(rows)) if episode.unlabelled.size else turns[classes])
         counts = [part.shape[1] for part in (episode.support, episode.unlabelled, episode.queries)]
-        features = self.model(images) if self.memo is None else self.embed(self.model, rows)
+        features = self.embed(self.model, rows) if self.remembers else self.model(images)
         support, unlabelled, queries = features.take(torch.arange(len(rows), device=images.device)[None]).split(counts)
         labels = send(classes, images.device)
         one_hot = F.one_hot(labels[None, : counts[0]], way).to(support.vectors)

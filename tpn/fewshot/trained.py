@@ -60,6 +60,8 @@ def saved_config(file: ModelFile) -> TrainConfig:
 def trained_head(file: ModelFile, dim: int, options: Settings | None = None) -> Head:
     """Return the run's head with what it has learned, and `options` in place of its own."""
     head, weights = own_head(saved_config(file).model, options).prepare(dim), file.weights(r"head\.")
+    if options and any(weights.get(name, each).shape != each.shape for name, each in head.state_dict().items()):
+        raise InputError(f"Setting {', '.join(options)} changes the shape of what the head has learned; train it so.")
     file.fill(
         head, {name: each for name, each in weights.items() if name != "alpha_logit" or "alpha" not in (options or {})}
     )

@@ -1,8 +1,12 @@
 """Everything about a flat run that can be settled, and refused, before any training. Imports no torch."""
 
+import logging
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from episodes.catalog import absolute, open_unlabelled
+from episodes.errors import InputError
 from episodes.sampling.semi import Division, divide_store, parse_labels
 from episodes.store import UNLABELLED, Store
 from tpn.encoders.config import absolute_name
@@ -10,6 +14,8 @@ from tpn.flat.config import SMALLEST_SIZE, FlatConfig
 from tpn.planning import prepare
 from tpn.plugins import absolute_plugin
 from tpn.recipes import Settings
+
+log = logging.getLogger(__name__)
 
 MANY_IMAGES = 5000
 
@@ -30,6 +36,11 @@ def make_plan(recipe: str | None, overrides: Settings) -> FlatPlan:
     if labels is None:
         labels = 1.0 if extra or (store.labels == UNLABELLED).any() else 0.1
     data = divide_store(store, extra, labels, config.seed, grouped=config.format > 1)
+    if run.seen and (known := np.isin(store.hashes[data.test], run.seen.hashes)).any():
+        if known.all():
+            raise InputError(f"The encoder was trained on all the test images of {store.name}; use other `data`.")
+        log.warning("Left out %d test images that the encoder was trained on.", known.sum())
+        data = replace(data, test=data.test[~known])
     unlabelled = config.unlabelled and absolute(config.unlabelled)
     encoder = config.encoder and absolute_name(config.encoder)
     config = replace(

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from episodes.files import digest
@@ -49,9 +50,10 @@ def train(
     chosen, method, data = pick_device(device), make_method(plan), plan.data
     mixed = from_main(lambda: chosen_precision(plan.config, saved, chosen))
     plan = replace(plan, config=replace(plan.config, options=method.options, mixed_precision=mixed))
+    model = new_model(plan, method.networks)  # which may refuse, and so comes before the folder
     with claim(out, resume, f"{data.store.name}-{Path(plan.config.method).stem}", plan.config) as folder:
         log.info("Training on %s into %s: %d labels, %d images.", chosen, folder, len(data.labelled), len(data.pool))
-        outcome = make_runner(plan, method, folder, chosen).run(stop)
+        outcome = make_runner(plan, method, folder, chosen, model).run(stop)
     if not outcome.finished:
         return FlatResult(outcome)
     scores = score(from_main(lambda: load_classifier(folder)[0]).to(chosen), data.store, data.test)
@@ -63,12 +65,11 @@ def make_method(plan: FlatPlan) -> Method:
         return load_method(plan.config.method, len(plan.data.store.class_names), plan.config.options)
 
 
-def make_runner(plan: FlatPlan, method: Method, folder: Path, device: torch.device) -> Runner:
+def new_model(plan: FlatPlan, networks: int) -> FlatModel:
     config, store, extra = plan.config, plan.data.store, plan.data.extra
     source = EncoderSource(config.encoder_name, config.size, store.channels)
-    seen = Seen(
-        store.class_names if store.named else [], store.hashes[plan.data.pool[plan.data.pool < len(store.labels)]]
-    )
+    hashes = np.concatenate([store.hashes, extra.hashes]) if extra else store.hashes
+    seen = Seen(store.class_names if store.named else [], hashes[plan.data.pool])
 
     def new_encoder() -> Encoder:
         encoder = source.build(width=config.network.width)
@@ -76,8 +77,15 @@ def make_runner(plan: FlatPlan, method: Method, folder: Path, device: torch.devi
         return encoder.freeze(source.kind in ("timm", "model"))
 
     with seeded(config.seed, "weights"):
-        model = FlatModel(config.network, (new_encoder() for _ in range(method.networks)), len(store.class_names))
-    phase = Phase(FlatTask(model, method, plan.data, config), config.steps, config.optimiser, config.average)
+        return FlatModel(config.network, (new_encoder() for _ in range(networks)), len(store.class_names))
+
+
+def make_runner(
+    plan: FlatPlan, method: Method, folder: Path, device: torch.device, model: FlatModel | None = None
+) -> Runner:
+    config, store, extra = plan.config, plan.data.store, plan.data.extra
+    task = FlatTask(model or new_model(plan, method.networks), method, plan.data, config)
+    phase = Phase(task, config.steps, config.optimiser, config.average)
     data = digest(store.fingerprint, extra and extra.fingerprint)
     code = code_fingerprint(config.encoder_name) | code_fingerprint(config.method, package=METHODS)
     return Runner([phase], config, folder, device, data, partial(save_model, config, store.class_names), code)

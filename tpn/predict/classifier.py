@@ -1,7 +1,7 @@
 """A classifier that lasts: an encoder, a fitted head and the classes' names."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,14 +16,14 @@ from episodes.reading.labels import is_missing
 from tpn.encoders.cache import Cache, open_cache
 from tpn.encoders.embedding import Embedded, embed_files
 from tpn.encoders.model_file import CLASSIFIER, FLAT, ModelFile, write_model
-from tpn.encoders.runtime import open_runtime
 from tpn.encoders.source import EncoderLike, EncoderSource
-from tpn.plugins import register
+from tpn.plugins import is_users, register
 from tpn.predict.collection import Collection, gather
 from tpn.predict.fitting import Fit, fit_collection
 from tpn.predict.inputs import Images, named_images
 from tpn.predict.outputs import check_new
 from tpn.predict.readout import Readout, distil
+from tpn.processes import from_main
 from tpn.runner.device import pick_device
 
 CLOSE_CALL = 0.5  # between the top two logits
@@ -50,7 +50,7 @@ class Classifier:
     levels: Levels
 
     def __init__(self, encoder: EncoderLike = None, size: int | None = None, device: str | None = None) -> None:
-        self.source, self.device = EncoderSource(encoder, size), pick_device(device)
+        self.source, self.device = EncoderSource(encoder, size).as_it_is(), pick_device(device)
 
     def fit(
         self,
@@ -68,13 +68,17 @@ class Classifier:
             unlabelled: More images to learn from: folders, files, Pillow images or arrays.
             label_column: The column of a table that holds the labels, where that is in doubt.
         """
+        unlabelled = list(unlabelled) if isinstance(unlabelled, Iterator) else unlabelled
         pool, in_memory = named_images(unlabelled, "unlabelled")
         originals: dict[str, Any] = {}
         if labels is None:
             collection = gather(_paths(labelled), [] if in_memory else _paths(unlabelled), label_column)
             collection = Collection(collection.examples, pool, collection.guessed, collection.folder)
+        elif isinstance(labels, str | Path):
+            raise InputError(f"`labels` takes one for each image; give images to learn from as unlabelled={labels!r}.")
         else:
-            (names, more), labels = named_images(labelled, "labelled"), list(labels)
+            names, more = named_images(labelled, "labelled")
+            labels = [label.item() if torch.is_tensor(label) else label for label in labels]
             if len(names) != len(labels):
                 raise InputError(f"There are {len(names)} images but {len(labels)} `labels`; give one for each.")
             originals = {str(label): label for label in labels if not is_missing(label)}
@@ -113,7 +117,7 @@ class Classifier:
         embedded = embed_files(self.source, images, cache, self.device, self.levels)
         logits = self.readout(torch.from_numpy(embedded.vectors).view(len(embedded.keys), self.readout.centre.shape[1]))
         is_close, fingerprint = (-logits.topk(2).values.diff()[:, 0] < CLOSE_CALL).tolist(), cache.fingerprint
-        is_exact = open_runtime(self.source, self.device).fingerprint == self.source.fingerprint
+        is_exact = from_main(lambda: fingerprint == self.source.fingerprint)
         if not is_exact and (
             close := {name: images[name] for name, index in embedded.indices.items() if is_close[index]}
         ):
@@ -127,11 +131,12 @@ class Classifier:
         """Write one `.safetensors` file, with the encoder in it, which `tpn.load` and `tpn-predict --model` read."""
         model, source = _Model(self), self.source
         model.encoder.levels = self.levels
-        about = {
+        about: dict[str, Any] = {
             "class_names": self.classes_.tolist(),
             "cache_name": source.cache_name,
             "encoder_fingerprint": source.fingerprint,
         }
+        about["config"] = {"mixed_precision": source.trained_in_bfloat16}
         write_model(check_new(path, ".safetensors", overwrite), CLASSIFIER, model, model.encoder, about)
 
     def export(self, path: str | Path, overwrite: bool = False) -> None:
@@ -164,6 +169,8 @@ def load(path: str | os.PathLike[str], device: str | None = None, encoder: nn.Mo
     file = classifier.source.file
     if not file or file.about["track"] not in (CLASSIFIER, FLAT):
         raise InputError(f"{path} is a few-shot model, which has no classes; give it as `encoder`, with some examples.")
+    if is_users(file.about["architecture"]["name"]):
+        classifier.source.checked_encoder()  # so that missing code is reported here
     weights = file.weights(r"head\.") or _flat_head(file)
     classifier.readout = Readout(weights["centre"].shape[1], len(weights["bias"]), len(weights["anchors"]))
     file.fill(classifier.readout, weights)
@@ -205,7 +212,7 @@ def _flat_head(file: ModelFile) -> dict[str, Tensor]:
 
 
 def _paths(given: Any) -> Sequence[str | Path]:
-    paths = [given] if isinstance(given, str | Path) else given
+    paths = [given] if isinstance(given, str | Path) else list(given)
     if not all(isinstance(path, str | Path) for path in paths):
         raise InputError("Images that are not in class folders or a table need their `labels`.")
-    return list(paths)
+    return paths

@@ -49,6 +49,8 @@ def gather(
     sources = {path: _as_one_class(path, labels, list(sources.values())) for path, labels in sources.items()}
     for number, path in enumerate(paths):
         if path not in sources:
+            if any(image_files(path)):
+                raise InputError(f"{path} is an image with no label; give a folder of class folders, or a table.")
             known = {name for labels in sources.values() for name in labels.values()} - {""}
             sources[path], not_found, guesses = _from_table(path, pools, label_column, known, number, len(paths))
             missing, guessed = missing | not_found, guessed | guesses

@@ -23,7 +23,7 @@ class Transduction:
     known: np.ndarray
     """`[samples]`: which had a label."""
     nodes: Tensor
-    """`[samples, dim]`: the vectors less the `centre`, of unit length before and after."""
+    """`[samples, dim]`: the unit vectors less the `centre`, scaled to unit length again."""
     embedding: Tensor
     """`[samples, dim]`: the propagated features, of unit length."""
     probabilities: Tensor

@@ -32,7 +32,8 @@ def pick_device(name: str | None = None) -> torch.device:
         log.warning("This build of PyTorch has no kernels for a GPU here; pytorch.org has builds for older ones.")
     wanted = name or ("cuda" if len(present) > 1 else "cpu")
     if wanted == "cuda":
-        wanted = f"cuda:{os.environ['LOCAL_RANK']}" if "LOCAL_RANK" in os.environ else [*present, wanted][1]
+        first_usable = next(iter(present[1:]), wanted)
+        wanted = f"cuda:{os.environ['LOCAL_RANK']}" if "LOCAL_RANK" in os.environ else first_usable
     if wanted not in present:
         fewer = "start fewer processes, or " * ("LOCAL_RANK" in os.environ)
         raise InputError(f"There is no device {name or wanted} here; {fewer}set `device` to {' or '.join(present)}.")
@@ -57,10 +58,12 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def chosen_precision(config: RunConfig, saved: dict[str, Any], device: torch.device) -> bool:
     """Return whether to train in bfloat16: as asked, else as the `saved` run did, else if it is native."""
+    if saved.get("format") == 1 and saved.get("mixed_precision") is None:  # That used it on GPUs alone, in any recipe.
+        return device.type == "cuda" and has_bfloat16(device)
     for choice in (config.mixed_precision, saved.get("mixed_precision")):
         if choice is not None:
             return bool(choice)
-    return has_bfloat16(device) and (device.type == "cuda" or saved.get("format", config.format) > 1)
+    return has_bfloat16(device) and (device.type == "cuda" or config.format > 1)
 
 
 @contextmanager

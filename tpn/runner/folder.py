@@ -68,7 +68,7 @@ def _claim(folder: Path, resume: bool, config: RunConfig) -> Iterator[Path]:
         raise InputError(f"Another process is training in {folder}; stop it, or choose another `out`.") from None
     try:
         if saved := check_out(folder, resume):
-            _check_same(asdict(build(type(config), read_recipe("", saved))), asdict(config), folder)
+            _check_settings(asdict(build(type(config), read_recipe("", saved))), asdict(config), folder)
         else:
             (folder / METRICS).touch()
             with replacing(folder / CONFIG) as path:
@@ -85,14 +85,12 @@ def _has_content(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
 
 
-def _check_same(saved: dict[str, object], given: dict[str, object], folder: Path) -> None:
+def _check_settings(saved: dict[str, object], given: dict[str, object], folder: Path) -> None:
     for key, value in given.items():
-        # The checkpoint knows the data by its content, and format 1 did not record the precision.
-        is_free = key in ("tensorboard", "format", "data", "label_column") or (key, saved[key]) == (
-            "mixed_precision",
-            None,
-        )
-        if value != saved[key] and not is_free:
+        # The checkpoint knows the data by its content.
+        if value != saved[key] and key not in ("tensorboard", "format", "data", "label_column"):
+            if key == "mixed_precision" and saved[key] is None:  # Format 1 did not record it.
+                continue
             change = f"other {key} settings" if isinstance(value, dict | list) else f"{key} {saved[key]}, not {value}"
             raise InputError(f"The run in {folder} has {change}; resume it as it was, or choose another `out`.")
 

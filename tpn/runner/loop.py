@@ -15,7 +15,8 @@ from tqdm import tqdm
 
 from episodes.errors import InputError
 from episodes.files import digest
-from tpn.processes import anyone, average, check_same, from_main, world
+from tpn.plugins import first_edited
+from tpn.processes import anyone, average, check_same, from_main, take_mains, world
 from tpn.products import fast_products
 from tpn.runner.checkpoint import read_checkpoint
 from tpn.runner.config import RunConfig
@@ -63,6 +64,7 @@ class Runner:
         self.code = code or {}
         check_same(digest(data, config))
         self.tasks = nn.ModuleList(phase.task for phase in phases).to(device)
+        take_mains(self.tasks.state_dict().values())  # A user's module was initialised with no common seed.
         self.optimisers = [ScheduledOptimiser(phase.task, phase.optimiser) for phase in phases]
         self.averaged = (
             copy.deepcopy(phases[0].task.model).requires_grad_(False) if any(p.average for p in phases) else None
@@ -126,9 +128,8 @@ class Runner:
         with naming_memory(task.memory_settings), precision(self.config.mixed_precision):
             with seeded(self.config.seed, "dropout", self.step, self.device):
                 figures = task.loss(step)
-            if figures[
-                "loss"
-            ].requires_grad:  # A phase may have nothing to train, with a frozen encoder and a plain head.
+            # A phase has nothing to train if the encoder is frozen and the head has no weights.
+            if figures["loss"].requires_grad:
                 figures["loss"].backward()
         figures = {name: value.detach() for name, value in figures.items()}
         average([*(weight.grad for weight in task.parameters() if weight.grad is not None), *figures.values()])
@@ -191,16 +192,14 @@ class Runner:
     def _restore(self, state: dict[str, Any]) -> None:
         if state["data"] != self.data:
             raise InputError(f"The data has changed since {self.folder} began; put it back, or choose another `out`.")
-        if edited := [name for name, saved in state.get("code", {}).items() if self.code.get(name, saved) != saved]:
-            raise InputError(
-                f"{edited[0]} has been edited since {self.folder} began; undo that, or choose another `out`."
-            )
+        if edited := first_edited(state.get("code", {}), self.code):
+            raise InputError(f"{edited} has been edited since {self.folder} began; undo that, or choose another `out`.")
         self.step, self.kept = state["step"], state["kept"]
         for module, weights in ((self.tasks, state["tasks"]), (self.averaged, state["averaged"])):
-            if module is not None:  # Format 1 has the same tensors in the same order, under other names.
-                module.load_state_dict(
-                    dict(zip(module.state_dict(), weights.values(), strict=True)) if state["format"] == 1 else weights
-                )
+            if module is not None:
+                # Format 1 has the same tensors in the same order, under other names.
+                names = module.state_dict() if state["format"] == 1 else weights
+                module.load_state_dict(dict(zip(names, weights.values(), strict=True)))
         for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         self.metrics.load_state_dict(state["metrics"])

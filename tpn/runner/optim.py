@@ -101,6 +101,7 @@ def orthogonalise(matrix: Tensor) -> Tensor:
 def update_average(averaged: nn.Module, model: nn.Module, decay: float, done: int) -> None:
     """Average weights and BatchNorm's statistics alike, over a ninth of the steps so far at most."""
     means, values = (
-        [state for state in each.state_dict().values() if state.is_floating_point()] for each in (averaged, model)
+        [state.data for state in (*each.parameters(), *each.buffers()) if state.is_floating_point()]
+        for each in (averaged, model)
     )
     torch.optim.swa_utils.get_ema_multi_avg_fn(min(decay, (done + 1) / (done + 10)))(means, values, None)
