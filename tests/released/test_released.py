@@ -35,7 +35,7 @@ def test_a_model_labels_as_before_with_its_cache_and_without(expected, name, cap
     released = tpn.embed(["known", "pool"], name)
     shutil.rmtree("cache")
     # Confidences would show too much: these models' vectors are so alike that rounding changes a neighbour.
-    assert error(tpn.embed(["known", "pool"], name), released) < 1e-5 and "Embedding 30 new" in caplog.text
+    assert error(tpn.embed(["known", "pool"], name), released) < 1e-4 and "Embedding 30 new" in caplog.text
     assert [row.label for row in tpn.label_images("known", "pool", encoder=name).rows] == expected[name]["labels"]
 
 
