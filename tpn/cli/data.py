@@ -59,11 +59,8 @@ def _list(_: argparse.Namespace) -> tuple[dict[str, Any], str]:
         *(f"{name:16}embedded" for name in EMBEDDED),
     ]
     for name, card in all_cards().items():
-        status, images, classes = (
-            "here" if is_present(card) else "to download",
-            sum(card.images.values()),
-            len(card.class_names),
-        )
+        status = "here" if is_present(card) else "to download"
+        images, classes = sum(card.images.values()), len(card.class_names)
         found[name] = {
             "status": status,
             "images": images,

@@ -63,10 +63,8 @@ def embed_store(source: EncoderSource, store: Store, rows: np.ndarray, device: t
         f"row {key} {turn}"
         for key, turn in zip(store.hashes[rows], rows * store.turns // len(store.labels), strict=True)
     ]
-    row_of, has_sigma = (
-        dict(zip(keys, rows.tolist(), strict=True)),
-        bool(source.file and source.file.architecture.sigma),
-    )
+    row_of = dict(zip(keys, rows.tolist(), strict=True))
+    has_sigma = bool(source.file and source.file.architecture.sigma)
 
     def read(key: str, size: int, channels: int) -> Picture:
         return Picture(

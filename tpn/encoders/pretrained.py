@@ -75,9 +75,8 @@ def _config(name: str) -> tuple[dict[str, Any], str, dict[str, Any]]:
     source, _, place = name.partition(":")
     if source in ("hf-hub", "hf_hub", "local-dir"):
         with _blaming(name):
-            about, architecture, arguments = (
-                load_model_config_from_path if source == "local-dir" else load_model_config_from_hf
-            )(place)
+            read = load_model_config_from_path if source == "local-dir" else load_model_config_from_hf
+            about, architecture, arguments = read(place)
         return timm.models.PretrainedCfg().to_dict() | about, architecture, arguments
     if place or not timm.is_model_pretrained(name):
         close = difflib.get_close_matches(name, timm.list_pretrained() if "." in name else timm.list_models(), 1, 0.5)

@@ -73,10 +73,9 @@ def plan_comparison(
             plan = make_plan(recipe, merge(overrides, settings) | {"seed": seed})
             make_method(plan)  # which checks its options
             # Equal stores become one object, of which a GPU holds one copy.
-            store, extra = (
-                each and stores.setdefault(each.folder, each) for each in (plan.data.store, plan.data.extra)
-            )
-            plan = replace(plan, data=replace(plan.data, store=store or plan.data.store, extra=extra))
+            store = stores.setdefault(plan.data.store.folder, plan.data.store)
+            extra = plan.data.extra and stores.setdefault(plan.data.extra.folder, plan.data.extra)
+            plan = replace(plan, data=replace(plan.data, store=store, extra=extra))
             runs.append(Variant(title, plan, Path(folders[title], f"seed-{seed}")))
     return runs
 

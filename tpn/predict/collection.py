@@ -39,10 +39,8 @@ def gather(
     labelled: Sequence[str | Path], unlabelled: Sequence[str | Path], label_column: str | None = None
 ) -> Collection:
     """Find the examples in `labelled`, folders and tables, and the images in `unlabelled`, folders and files."""
-    pools, paths = (
-        [_existing(each, "unlabelled") for each in unlabelled],
-        [_existing(each, "labelled") for each in labelled],
-    )
+    pools = [_existing(each, "unlabelled") for each in unlabelled]
+    paths = [_existing(each, "labelled") for each in labelled]
     pool, missing, guessed = pool_files(pools), Labels(), set[str]()
     # Folders come first, since no program has rewritten their names.
     sources = {path: _from_folder(path, pools, label_column) for path in paths if path.is_dir()}
