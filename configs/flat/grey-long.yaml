@@ -1,4 +1,5 @@
 # The default for 5,000 or more grey images of up to 48 px.
+mixed_precision: false  # in bfloat16, a wrong cluster settles more often
 steps: 5500
 validate_every: 550
 labelled_batch: 20

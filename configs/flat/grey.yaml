@@ -1,4 +1,5 @@
 # The default for fewer than 5,000 grey images of up to 48 px.
+mixed_precision: false  # as in grey-long
 steps: 600
 validate_every: 60
 labelled_batch: 20
