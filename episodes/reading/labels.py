@@ -63,7 +63,9 @@ def choose_labels(path: Path, columns: Columns, wanted: str | None) -> tuple[lis
         if len(names) != 1:
             raise NotATable(f"{path} has no column {wanted}; give `label_column` one of {some_of(list(columns), 20)}.")
         return _single(path, names[0], columns), True
-    if labels := _one_hot(path, columns, strictly=True):  # even if a class is called `target`
+    # A class may be called `label`. But a `label` of 0 and 1 beside its opposite, such as a runner-up, is no class.
+    has_label = any(LABEL_HEADERS[0].fullmatch(plain(name)) for name in columns)
+    if (labels := _one_hot(path, columns, strictly=True)) and (len(set(labels)) > 2 or not has_label):
         return labels, True
     for pattern in LABEL_HEADERS:
         names = [

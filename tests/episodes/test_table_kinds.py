@@ -95,7 +95,9 @@ def test_a_workbook_with_a_title_merged_cells_and_notes():
         labels_of("data")
 
 
-@pytest.mark.parametrize("names", [("target", "clutter", "tank"), ("+", "-", "1"), ("whole", "split", "crushed")])
+@pytest.mark.parametrize(
+    "names", [("target", "clutter", "tank"), ("label", "cap", "lid"), ("+", "-", "1"), ("whole", "split", "crushed")]
+)
 def test_one_hot_classes_may_have_any_names(names):
     Path("data/t.csv").write_text(
         text(",".join(["file", *names]), lambda n, c: f"{n}," + ",".join(f"{c == k:d}" for k in NUMBER))

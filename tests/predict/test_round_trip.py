@@ -121,3 +121,10 @@ def test_the_estimator_takes_any_missing_value_as_no_label(names, nothing, wrap)
     assert LabelPropagation().fit(IMAGES.reshape(24, -1), y).transduction_.tolist() == [
         names[label] for label in LABELS
     ]
+
+
+@pytest.mark.parametrize("table", ["01"], indirect=True)
+def test_a_binary_label_and_its_runner_up_are_not_one_hot(table, given):
+    table = table.dropna(subset="label").astype({"label": int, "runner_up": int})
+    assert given("known", saved(table)) == {}
+    assert given(saved(table[["path", "label", "runner_up"]])) == {f"{n}.png": str(n % 2) for n in range(6)}
