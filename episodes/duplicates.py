@@ -7,11 +7,8 @@ from episodes.seeding import generator
 FREQUENCIES = 8  # along each side of an image
 ALIKE = 0.9  # the cosine of two sketches from which their images are one scene
 ALIKE_ON_PLAIN_GROUND = 0.985  # Characters and cut-out objects have little else to differ by.
-ROUNDS, BITS, REACH = (
-    12,
-    30,
-    3,
-)  # sorts by a random code of so many bits, and the neighbours that each image meets in one
+ROUNDS, BITS = 12, 30  # sorts, each by a random code of so many bits
+REACH = 3  # the neighbours that an image meets in one sort
 MOST_OF_CLASS = 0.8  # A group with more of a class than this is simply what the class looks like.
 
 

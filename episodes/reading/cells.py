@@ -18,11 +18,9 @@ Line = tuple[int, list[str]]
 Grid = Callable[[], Iterator[Line]]
 """Yields the lines that are not blank."""
 
-TEXT, SHEETS, RECORDS = (
-    (".csv", ".tsv", ".txt", ".lst"),
-    (".xlsx", ".xlsm", ".xls", ".ods"),
-    (".json", ".jsonl", ".ndjson"),
-)
+TEXT = (".csv", ".tsv", ".txt", ".lst")
+SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+RECORDS = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*TEXT, *SHEETS, *RECORDS, ".parquet")
 LARGEST_TABLE = 2**30  # bytes
 AND = "\x1f"  # joins the values of a cell that has several

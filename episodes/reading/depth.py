@@ -9,14 +9,11 @@ Levels = dict[str, list[float]]
 """The values that become black and white, for `integer` images and for `float` ones."""
 
 OVERSHOOT = 0.05  # past a bit depth's range, which resampling leaves
-NO_DATA, HUGE = (
-    (-999, -9999, -32767, -32768, -99999),
-    1e30,
-)  # how instruments and maps mark a pixel that they did not measure
+# How instruments and maps mark a pixel that they did not measure.
+NO_DATA, HUGE = (-999, -9999, -32767, -32768, -99999), 1e30
 STRAY = 4  # times the usual brightest value: a glint, which may be clipped
-NARROW = (
-    0.75  # A collection whose darkest value is above this share of its brightest is stretched, as thermal ones need.
-)
+# A collection whose darkest value is above this share of its brightest is stretched, as thermal ones need.
+NARROW = 0.75
 MOST_PIXELS = 2**18  # of an image, to measure it by
 
 

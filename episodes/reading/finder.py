@@ -114,9 +114,8 @@ class FileFinder:
             name, *folders = _parts(path)
             for each in {name, os.path.splitext(name)[0]}:
                 wholes[each, *folders].append(file)
-                for count in range(
-                    bool(folders and is_mask(folders[0])), len(folders) + 1
-                ):  # A bare name is no mask's.
+                fewest = bool(folders and is_mask(folders[0]))  # A bare name is no mask's.
+                for count in range(fewest, len(folders) + 1):
                     endings[each, *folders[:count]].append(file)
         return endings, wholes
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from episodes.errors import InputError, some_of
 from episodes.reading.cells import AND, NotATable
+from episodes.reading.names import NO_CLASS_WORDS
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,6 @@ OTHER_HEADERS = re.compile(
     r"|.*(ated|ed)at|notes?|comments?|caption|description|confidence|score|.*url|licen[cs]e|annotator|.*fold|md5|sha\d*"
     r"|labell?er|.*edby|.*confidence|pred.*|text|.*mask.*"
 )
-NO_CLASS = re.compile(r"unlabell?ed|unsorted")
 NUMBER, WHOLE_AS_FLOAT = re.compile(r"[-+]?\d+(\.\d*)?"), re.compile(r"-?\d+\.0+")
 DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}\b")
 ON, OFF = {"1", "1.0", "true", "x", "yes"}, {"0", "0.0", "false", "", "no"}
@@ -168,7 +168,7 @@ def _one_hot(path: Path, columns: Columns, strictly: bool = False) -> list[str] 
             f"{path} gives an image several labels ({some_of(several)}); keep one for each, or choose one column of "
             f"{some_of(list(columns), 20)} with `label_column`."
         )
-    return [each[0] if each and not NO_CLASS.fullmatch(plain(each[0])) else "" for each in chosen]
+    return [each[0] if each and plain(each[0]) not in NO_CLASS_WORDS else "" for each in chosen]
 
 
 def _numeric(cells: list[str]) -> bool:

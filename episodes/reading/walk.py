@@ -61,9 +61,7 @@ def content_hashes(files: Iterable[str]) -> dict[str, str]:
             key = os.fsencode(file), file_stamp(file)
             if row := known.execute("SELECT content FROM files WHERE path = ? AND stamp = ?", key).fetchone():
                 hashes[file] = row[0]
-            elif not file.lower().endswith(tuple(OTHER_KINDS)) or header(
-                file
-            ):  # A video takes long to read for nothing.
+            elif not file.lower().endswith(tuple(OTHER_KINDS)) or header(file):  # A video is slow to hash.
                 stamps[file] = key
         new = list(stamps)
         for start in tqdm(range(0, len(new), HASHES_AT_A_TIME), "Checking", leave=False, delay=2, disable=None):

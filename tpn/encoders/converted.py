@@ -77,9 +77,8 @@ class Converted:
         except Exception as error:  # The exporter and the converter each have their own kinds.
             log.info("OpenVINO cannot run this encoder (%s), so PyTorch does.", str(error).partition("\n")[0][:200])
             return dict.fromkeys(precisions, 0)
-        return {
-            each: float(F.cosine_similarity(vectors[each], model(pixels)).min().nan_to_num()) for each in precisions
-        }
+        expected = model(pixels)
+        return {each: float(F.cosine_similarity(vectors[each], expected).min().nan_to_num()) for each in precisions}
 
 
 class _FromBytes(nn.Module):

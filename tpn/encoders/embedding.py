@@ -95,7 +95,8 @@ def embed_files(
     key_of = from_main(lambda: content_hashes(image for image in images.values() if isinstance(image, str)))
     key_of |= {name: name for name, image in images.items() if not isinstance(image, str)}
     if levels:  # The same file then gives other pixels in another collection.
-        key_of |= {name: f"{key}-{digest(levels)}" for name, key in key_of.items() if needs_levels(images[name])}
+        mark = digest(levels)
+        key_of |= {name: f"{key}-{mark}" for name, key in key_of.items() if needs_levels(images[name])}
     image_of = {key: images[name] for name, key in key_of.items()}
 
     def read(key: str, size: int, channels: int) -> Picture | str:

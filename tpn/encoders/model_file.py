@@ -19,7 +19,7 @@ from episodes.seen import Seen
 from tpn.encoders import authors
 from tpn.encoders.config import Architecture
 from tpn.encoders.encoder import Encoder
-from tpn.plugins import code_fingerprint, first_edited
+from tpn.plugins import code_fingerprint, first_edited, is_users
 from tpn.runner.device import seeded
 from tpn.runner.folder import MODEL
 
@@ -79,6 +79,10 @@ class ModelFile:
         if count == 1:
             return own
         return Architecture("side by side", own.size, own.channels, {"each": [asdict(own)] * count})
+
+    @property
+    def needs_users_code(self) -> bool:
+        return is_users(self.about["architecture"]["name"])
 
     @property
     def seen(self) -> dict[str, Seen]:

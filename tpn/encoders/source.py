@@ -23,7 +23,7 @@ from episodes.store import Store
 from tpn.encoders.config import BUILT_IN, DEFAULT_ENCODER, Architecture, Pooling, Sigma, absolute_name, kind_of
 from tpn.encoders.encoder import Encoder, users_network
 from tpn.encoders.model_file import ModelFile
-from tpn.plugins import is_users, register
+from tpn.plugins import register
 from tpn.runner.device import seeded
 
 log = logging.getLogger(__name__)
@@ -129,14 +129,14 @@ class EncoderSource:
     @cached_property
     def cache_name(self) -> str:
         """The name of its cache, known without loading it wherever that is safe."""
-        if self.file and not is_users(self.file.about["architecture"]["name"]):
+        if self.file and not self.file.needs_users_code:
             return str(self.file.about.get("cache_name") or self.file.fingerprint)
         return digest(self.name, self.size) if self._is_on_hub else self.fingerprint
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes whenever its vectors would. Weights can change under one name, on a hub or in a run that goes on."""
-        if self.file and not is_users(self.file.about["architecture"]["name"]):
+        if self.file and not self.file.needs_users_code:
             return str(self.file.about.get("encoder_fingerprint") or self.file.fingerprint)
         return str(self._remembered.get("fingerprint") or self._measured)
 

@@ -71,9 +71,8 @@ def average_statistics(model: nn.Module) -> None:
 
 def moments(maps: Tensor) -> tuple[Tensor, Tensor]:
     """Return each channel's mean and variance, in float32 or better."""
-    running = maps.new_zeros(
-        2, maps.shape[1], dtype=torch.promote_types(maps.dtype, torch.float32)
-    )  # whose type they take
+    # The moments take the type of these running statistics.
+    running = maps.new_zeros(2, maps.shape[1], dtype=torch.promote_types(maps.dtype, torch.float32))
     mean, variance = torch.batch_norm_update_stats(maps, running[0], running[1], 0)
     return mean, variance
 

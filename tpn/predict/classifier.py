@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from episodes.errors import InputError
+from episodes.pixels import as_batch
 from episodes.reading.decode import Item
 from episodes.reading.depth import Levels
 from episodes.reading.labels import is_missing
@@ -17,7 +18,7 @@ from tpn.encoders.cache import Cache, open_cache
 from tpn.encoders.embedding import Embedded, embed_files
 from tpn.encoders.model_file import CLASSIFIER, FLAT, ModelFile, write_model
 from tpn.encoders.source import EncoderLike, EncoderSource
-from tpn.plugins import is_users, register
+from tpn.plugins import register
 from tpn.predict.collection import Collection, gather
 from tpn.predict.fitting import Fit, fit_collection
 from tpn.predict.inputs import Images, named_images
@@ -169,7 +170,7 @@ def load(path: str | os.PathLike[str], device: str | None = None, encoder: nn.Mo
     file = classifier.source.file
     if not file or file.about["track"] not in (CLASSIFIER, FLAT):
         raise InputError(f"{path} is a few-shot model, which has no classes; give it as `encoder`, with some examples.")
-    if is_users(file.about["architecture"]["name"]):
+    if file.needs_users_code:
         classifier.source.checked_encoder()  # so that missing code is reported here
     weights = file.weights(r"head\.") or _flat_head(file)
     classifier.readout = Readout(weights["centre"].shape[1], len(weights["bias"]), len(weights["anchors"]))
@@ -199,7 +200,7 @@ class _Model(nn.Module):
         self.encoder, self.head = classifier._fitted().source.checked_encoder().cpu(), classifier.readout
 
     def forward(self, images: Tensor) -> Tensor:
-        logits: Tensor = self.head(self.encoder(images.permute(0, 3, 1, 2).float()))
+        logits: Tensor = self.head(self.encoder(as_batch(images)))
         return logits.softmax(1)
 
 
