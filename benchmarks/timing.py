@@ -8,7 +8,7 @@ import warnings
 
 import numpy as np
 
-from tpn.report.markdown import markdown_table
+from tpn.report.tables import markdown_table
 
 MODULES = {"tpn-train": "train", "tpn-eval": "evaluate", "tpn-predict": "predict", "tpn-data": "data"}
 

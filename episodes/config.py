@@ -79,9 +79,11 @@ class Augment:
     """How many of RandAugment's operations each image gets."""
     cutout: float = 0.0
     """The side of a grey square, as a share of the image's."""
+    spare: float = 0.0
+    """The share of the images that are left as they are, so that a network also learns the kind that it will meet."""
 
     def __post_init__(self) -> None:
-        check_range(self, 0, 1, names="shift zoom shear elastic colour cutout")
+        check_range(self, 0, 1, names="shift zoom shear elastic colour cutout spare")
         check_range(self, 0, 0.9, names="crop")
         check_range(self, 0, 14, names="randaugment")
         check_range(self, 0, 180, names="rotate")

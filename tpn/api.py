@@ -89,7 +89,7 @@ def train(
 
 
 def evaluate(
-    run: str | os.PathLike[str] | None = None,
+    run: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = None,
     data: str | Path | None = None,
     *,
     encoder: EncoderLike = None,
@@ -101,7 +101,7 @@ def evaluate(
     """Score heads on episodes of new classes, as `tpn-eval` does. The result prints as a sentence or a table.
 
     Args:
-        run: A few-shot run. By default the newest, unless there is an `encoder` or the data are features.
+        run: A few-shot run, or several. By default the newest, unless there is an `encoder` or the data are features.
         data: A name, a path, or an `.npz` file of `features` and `labels`. By default the run's.
         encoder: In place of a run, anything that `tpn.load_encoder` takes. Beside one, the module it was made with.
         head: One or several: `all`, names with any `:option=value`, `.py` files or `tpn.Head`s. By default the run's.
@@ -113,9 +113,10 @@ def evaluate(
         >>> print(tpn.evaluate(run, head=["prototypes", "tpn"], shot=[1, 5], episodes=600))
         >>> tpn.evaluate(encoder="resnet18.a1_in1k", data="animals/").accuracy
     """
-    named = _named(run=run, data=data, encoder=encoder, **settings)
-    if run and isinstance(encoder, nn.Module):
-        own = saved_config(ModelFile.read(Path(run))).model.encoder
+    runs = [os.fspath(each) for each in ([run] if isinstance(run, str | os.PathLike) else run or [])]
+    named = _named(run=runs or None, data=data, encoder=encoder, **settings)
+    if runs and isinstance(encoder, nn.Module):
+        own = saved_config(ModelFile.read(Path(runs[0]))).model.encoder
         if named.pop("encoder") != own:
             raise InputError(
                 f"The run's encoder is {own}, not this module; give `run` or `encoder` alone, or that one."

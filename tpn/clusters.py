@@ -57,6 +57,12 @@ def centred(support: Tensor, one_hot: Tensor, *others: Tensor) -> list[Tensor]:
     return [part - shift for part in parts]
 
 
+def shifted_to_support(support: Tensor, one_hot: Tensor, queries: Tensor) -> tuple[Tensor, Tensor]:
+    """Return both `centred` and of unit length, and then the queries moved so that their mean is the support's."""
+    known, unknown = map(unit, centred(support, one_hot, queries))
+    return known, unknown + known.mean(-2, keepdim=True) - unknown.mean(-2, keepdim=True)
+
+
 def nearness(vectors: Tensor, centres: Tensor) -> Tensor:
     """`−‖x − μ‖²`, `[..., nodes, classes]`, plus `‖x‖²`, which is the same for every class."""
     return products(vectors, 2 * centres).sub_(centres.square().sum(-1)[..., None, :])

@@ -22,6 +22,11 @@ def soft_cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
     return -(target.detach().softmax(-1) * logits.log_softmax(-1)).sum(-1)
 
 
+def divergence(logits: Tensor, target: Tensor) -> Tensor:
+    """`KL(t ‖ p)`, where `t` is the softmax of `target`, with no gradient."""
+    return soft_cross_entropy(logits, target) - entropy(target.detach())
+
+
 def entropy(logits: Tensor) -> Tensor:
     """`H(p) = −Σ p log p`."""
     log_p = logits.log_softmax(-1)
@@ -83,10 +88,13 @@ def wasserstein(logits: Tensor, target: Tensor) -> Tensor:
     return (logits.softmax(-1) - target.detach().softmax(-1)).abs().sum(-1) / 2
 
 
-def gradient_penalty(logits: Tensor, labels: Tensor, images: Tensor, two_sided: bool) -> Tensor:
-    """`(‖∇ p_y‖₂ − 1)²`, or `max(0, ‖∇ p_y‖₂ − 1)`, by the `images` that `logits` `[images, classes]` came from."""
+def gradient_penalty(logits: Tensor, labels: Tensor, images: Tensor, two_sided: bool, unit: float = 1.0) -> Tensor:
+    """`(‖∇ p_y‖₂ − 1)²`, or `max(0, ‖∇ p_y‖₂ − 1)`, by the `images` that `logits` `[images, classes]` came from.
+
+    The gradient is that for a change of `unit` in a pixel.
+    """
     (slopes,) = torch.autograd.grad(logits.softmax(1).gather(1, labels[:, None]).sum(), images, create_graph=True)
-    excess: Tensor = torch.linalg.vector_norm(slopes, dim=tuple(range(1, slopes.dim()))) - 1
+    excess: Tensor = unit * torch.linalg.vector_norm(slopes, dim=tuple(range(1, slopes.dim()))) - 1
     return excess.square() if two_sided else excess.relu()
 
 

@@ -22,6 +22,7 @@ Config = TypeVar("Config", bound=RunConfig)
 class Prepared(Generic[Config]):
     config: Config
     store: Store
+    recipe: str
     steps_given: bool
     seen: Seen | None
     """What the encoder has already been trained on, if it comes from a run."""
@@ -48,7 +49,7 @@ def prepare(
     if config.size not in (None, size) and config.encoder_name in BUILT_IN:
         store, size, seen = _open(config, smallest)
     config = replace(config, data=absolute(config.data), size=size, mirror=mirrors(store, config.mirror))
-    return Prepared(config, store, settings.get("steps") is not None, seen)
+    return Prepared(config, store, recipe, settings.get("steps") is not None, seen)
 
 
 def _open(config: RunConfig, smallest: int) -> tuple[Store, int | None, Seen | None]:

@@ -61,10 +61,25 @@ def read_recipe(track: str, recipe: str) -> Settings:
 
 
 def resolve(track: str, recipe: str | None, overrides: Settings, method: str = "", card: str | None = None) -> Settings:
-    """Return the recipe, then those of its `cases` that match the method and the data set's card, then `overrides`.
+    """Return the recipe's `base`, the recipe, its `cases` that match the method and the data's card, and `overrides`.
 
-    `method` is the track's default, for settings that name none.
+    Each wins over those before it. `method` is the track's default, for settings that name none.
     """
+    settings = merge(_with_cases(track, recipe, overrides, method, card), overrides)
+    if (base := settings.pop("base", None)) is None:
+        return settings
+    if not isinstance(base, str) or base not in shipped_recipes(track):
+        raise InputError(f"The base of {recipe} must be one of {', '.join(shipped_recipes(track))}, not {base}.")
+    return resolve(track, base, settings, method, card)
+
+
+def recipe_name(track: str, recipe: str, overrides: Settings, method: str = "") -> str:
+    """Return the recipe's name, or that of the one that it only stands for, as `paper` does."""
+    own = _with_cases(track, recipe, overrides, method, None)
+    return str(own["base"]) if own.keys() == {"base"} else recipe
+
+
+def _with_cases(track: str, recipe: str | None, overrides: Settings, method: str, card: str | None) -> Settings:
     settings = read_recipe(track, recipe) if recipe else {}
     cases = settings.pop("cases", None) or []
     if not (isinstance(cases, list) and all(isinstance(case, dict) for case in cases)):
@@ -73,16 +88,39 @@ def resolve(track: str, recipe: str | None, overrides: Settings, method: str = "
     if method != settings.get("method", method):
         settings.pop("options", None)  # They were for the recipe's own method.
     by_data = any("for_data" in case and "for_methods" not in case for case in cases)
-    shared = dict(settings)
     for case in cases:
         conditions = (method, case.pop("for_methods", None)), (card, case.pop("for_data", None))
         if all(
             not wanted or value in (wanted if isinstance(wanted, list) else [wanted]) for value, wanted in conditions
         ):
             settings = merge(settings, case)
-    if cases and settings == shared and shared.keys() <= {"mixed_precision"} and not by_data:
-        raise InputError(f"The recipe {recipe} has nothing for the method {method}; give `config` a file of your own.")
-    return merge(settings, overrides)
+    if cases and not settings and not by_data:
+        bases = ", ".join(case["base"] for case in cases if "base" in case)
+        remedy = f"one of {bases}" if bases else "a file of your own"
+        raise InputError(f"The recipe {recipe} has nothing for the method {method}; give `config` {remedy}.")
+    return settings
+
+
+def flatten(settings: Settings, prefix: str = "") -> Settings:
+    """Return nested settings under the names of their flags, such as `options.alpha`."""
+    flat: Settings = {}
+    for key, value in settings.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+def nested(key: str, value: Any) -> Settings:
+    """Return the settings in which `key`, such as `options.alpha`, has the value."""
+    first, _, rest = key.partition(".")
+    return {first: nested(rest, value) if rest else value}
+
+
+def read_value(text: str) -> Any:
+    """Read one value as a recipe's file would have it."""
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError:
+        return text
 
 
 def merge(base: Settings, overrides: Settings) -> Settings:

@@ -10,7 +10,7 @@ from episodes.augment.colour import brightness, contrast, saturation
 from episodes.augment.geometry import KNOTS, cutout, warp
 from episodes.augment.randaugment import randaugment
 from episodes.config import Augment
-from episodes.pixels import send_like
+from episodes.pixels import send, send_like
 
 
 def augment(images: Tensor, amounts: Augment, mirror: bool, rng: np.random.Generator, size: int = 0) -> Tensor:
@@ -18,7 +18,8 @@ def augment(images: Tensor, amounts: Augment, mirror: bool, rng: np.random.Gener
 
     The result is `size` px, or by default as large as the images.
     """
-    images = _move(images, amounts, mirror, rng, 0 if images.shape[2:] == (size, size) else size)
+    given, size = images, 0 if images.shape[2:] == (size, size) else size
+    images = _move(images, amounts, mirror, rng, size)
     if amounts.colour:
         for adjust in (brightness, contrast, saturation):
             factors = 1 + rng.uniform(-amounts.colour, amounts.colour, (len(images), 1, 1, 1))
@@ -27,6 +28,9 @@ def augment(images: Tensor, amounts: Augment, mirror: bool, rng: np.random.Gener
     if amounts.cutout:
         sides = rng.uniform(0, amounts.cutout * images.shape[2], len(images)).round()
         images = cutout(images, rng.integers(images.shape[:1:-1], size=(len(images), 2)) - sides[:, None] // 2, sides)
+    if amounts.spare:
+        spared = send(rng.random((len(images), 1, 1, 1)) < amounts.spare, images.device)
+        images = _move(given, Augment(), False, rng, size).where(spared, images)
     return images
 
 

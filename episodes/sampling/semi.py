@@ -30,6 +30,10 @@ class Division:
     """The data's own validation images, else some of the pool whose labels are hidden. It can be empty."""
     test: np.ndarray
 
+    def sample(self, count: int) -> np.ndarray:
+        """Return up to `count` of the store's own rows in the pool, the same for every seed."""
+        return generator(0, "sample").permutation(self.pool[self.pool < len(self.store.labels)])[:count]
+
 
 def divide_store(store: Store, extra: Store | None, labels: int | float, seed: int, grouped: bool = True) -> Division:
     """`labels` is a count or a share. The result depends on these arguments alone.

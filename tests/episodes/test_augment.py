@@ -116,3 +116,9 @@ def test_warp_matches_pillow():
 def test_the_eight_orientations():
     expected = [np.rot90(start, turns) for start in (PIXELS[0], PIXELS[0][:, ::-1]) for turns in range(4)]
     assert np.array_equal(as_pixels(geometry.orient(IMAGES[[0] * 8], np.arange(8))), expected)
+
+
+def test_a_share_of_the_images_is_spared():
+    copies = IMAGES[:1].expand(400, -1, -1, -1)
+    views = ops.augment(copies, Augment(rotate=30, colour=0.5, spare=0.25), False, generator(0, "test"))
+    assert (views == copies).flatten(1).all(1).float().mean() == pytest.approx(0.25, abs=0.06)

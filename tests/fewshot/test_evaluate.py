@@ -14,7 +14,7 @@ from episodes.splits import split_by_class
 from tests.helpers import error, pattern_images, save_arrays
 from tpn.encoders.embedding import embed_store
 from tpn.encoders.source import EncoderSource
-from tpn.fewshot import evaluate as evaluation
+from tpn.fewshot import entrant
 from tpn.fewshot.config import EvalConfig
 from tpn.fewshot.evaluate import evaluate
 from tpn.fewshot.scoring import embed, mean_and_interval
@@ -22,7 +22,7 @@ from tpn.fewshot.trained import Trained, newest_run
 
 
 def new_classes(trained, store, split):
-    return evaluation.new_classes(store, split, trained.model.encoder.seen, store.fingerprint == trained.fingerprint)
+    return entrant.new_classes(store, split, trained.model.encoder.seen, store.fingerprint == trained.fingerprint)
 
 
 def test_the_result_is_that_of_running_each_episode_from_its_pixels(run, device, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
-from sklearn.neighbors import NearestCentroid
+from sklearn.neighbors import NearestCentroid, kneighbors_graph
 from sklearn.preprocessing import normalize
 
 from tests.helpers import error
@@ -101,12 +101,42 @@ def plain_tim(head, z, one_hot):
     return q
 
 
+def shifted(z, count):
+    z = normalize(z)
+    return np.vstack([z[:count], z[count:] + z[:count].mean(0) - z[count:].mean(0)])
+
+
+def plain_bd_cspn(head, z, one_hot):
+    count = len(one_hot)
+    z = normalize(shifted(z, count))
+    cosines = z @ normalize(means(z[:count], one_hot)).T
+    p, prototypes = softmax(10 * cosines, 1), []
+    for c in range(WAY):
+        guessed = sorted((row for row in range(count, len(z)) if p[row].argmax() == c), key=lambda row: -p[row, c])
+        rows = [*np.flatnonzero(one_hot[:, c]), *guessed[: head.confident]]
+        prototypes.append(softmax(10 * cosines[rows, c]) @ z[rows])
+    return softmax(10 * z[count:] @ normalize(prototypes).T, 1)
+
+
+def plain_laplacian_shot(head, z, one_hot):
+    z, count = shifted(z, len(one_hot)), len(one_hot)
+    p = softmax(10 * normalize(z) @ normalize(means(z[:count], one_hot)).T, 1)
+    prototypes = [(p[:, [c]] * z)[p.argmax(1) == c].mean(0) for c in range(WAY)]
+    distances, graph = cdist(z[count:], prototypes, "sqeuclidean"), kneighbors_graph(z[count:], head.neighbours)
+    y = softmax(-distances, 1)
+    for _ in range(head.steps):
+        y = softmax(head.weight * graph @ y - distances, 1)
+    return y
+
+
 @pytest.mark.parametrize("dim", [20, 300])  # 300 is more than the nodes need, and is compressed
 @pytest.mark.parametrize(
     ("name", "options", "plain", "gives_logits"),
     [
         ("soft_kmeans", {}, plain_soft_kmeans, True),
         ("graph_kmeans", {"sigma": 0.4, "alpha": 0.5}, plain_graph_kmeans, True),
+        ("bd_cspn", {"confident": 3}, plain_bd_cspn, True),
+        ("laplacian_shot", {}, plain_laplacian_shot, True),
         ("pt_map", {"power": 0.5}, plain_pt_map, False),
         ("label_propagation", {"neighbours": 6}, plain_label_propagation, False),
         ("tim", {"lr": 0.003, "steps": 15}, plain_tim, True),

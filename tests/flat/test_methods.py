@@ -7,6 +7,7 @@ import pytest
 import torch
 from scipy.special import softmax
 from scipy.stats import entropy
+from sklearn.preprocessing import normalize
 from torch import nn
 
 from tpn.encoders.config import Architecture
@@ -40,7 +41,33 @@ def view(images):
 
 def batch():
     views = {"labelled": view(LABELLED), "weak": view(WEAK), "strong": view(STRONG)}
-    return SimpleNamespace(labels=torch.arange(4), progress=0.25, teacher=linear(WEIGHTS[2]), **views)
+    # Each image is blended with the one at the other end of the batch, which has a fifth of the blend.
+    rng = SimpleNamespace(
+        permutation=lambda count: np.arange(count)[::-1].copy(), beta=lambda a, b, size: np.full(size, 0.8)
+    )
+    given = {"labels": torch.arange(4), "indices": torch.arange(5, 35), "progress": 0.25, "rng": rng}
+    return SimpleNamespace(teacher=linear(WEIGHTS[2]), **given, **views)
+
+
+def method_of(name, **options):
+    method = load_method(name, CLASSES, options)
+    method.build(40)
+    return method.double()
+
+
+def total(terms):
+    return sum(terms.unlabelled.values()) if isinstance(terms.unlabelled, dict) else torch.as_tensor(terms.unlabelled)
+
+
+def blend(values):
+    return 0.8 * values + 0.2 * values[::-1]
+
+
+def virtual_adversarial(p, start):
+    """The Hessian of the divergence is `W (diag p − p pᵀ) Wᵀ` for a linear model."""
+    moved = start @ WEIGHTS[0]
+    direction = (p * moved - p * (p * moved).sum(1, keepdims=True)) @ WEIGHTS[0].T
+    return entropy(p, predict(WEAK + 2 * normalize(direction)), axis=1).mean()
 
 
 def predict(images, network=0):
@@ -74,7 +101,13 @@ def equations():
     js, pseudo, distance, fooled, penalty = cotraining(between=0.3)
     mean_p = 0.5 / CLASSES + 0.5 * p.mean(0)
     free = p.max(1) >= (0.5 / CLASSES + 0.5 * p.max(1).mean()) * (mean_p / mean_p.max())[guess]
+    aligned = normalize(p / mean_p, "l1").max(1)
+    mean, variance = 0.5 / CLASSES + 0.5 * aligned.mean(), 0.5 + 0.5 * aligned.var(ddof=1)
+    soft = np.exp(-(np.minimum(aligned - mean, 0) ** 2) / (2 * variance / 4))
+    assert soft.min() < 0.99
     return {
+        "softmatch": (soft * ce(guess, q)).mean(),
+        "vat": virtual_adversarial(p, np.full((30, 9), 0.3)),
         "supervised": 0,
         "entropy": 0.5 * h.mean(),
         "pseudo": 0.5 * (sure * ce(guess, p)).mean(),
@@ -89,15 +122,63 @@ def equations():
     }
 
 
-@pytest.mark.parametrize("name", method_names())
+WITH_OWN_TESTS = {"pi_model", "temporal_ensembling", "flexmatch", "mixup", "mixmatch"}
+
+
+@pytest.mark.parametrize("name", sorted(set(method_names()) - WITH_OWN_TESTS))
 def test_a_method_is_its_equation(name, monkeypatch):
     monkeypatch.setattr(torch, "rand_like", lambda like: torch.full_like(like, 0.3))
-    method = load_method(name, CLASSES, {"momentum": 0.5, "fairness_weight": 0} if name == "freematch" else {}).double()
+    monkeypatch.setattr(torch, "randn_like", lambda like: torch.full_like(like, 0.3))
+    options = {"freematch": {"momentum": 0.5, "fairness_weight": 0}, "softmatch": {"momentum": 0.5}}
+    method = method_of(name, **options.get(name, {}))
     terms = method.loss(linear(*WEIGHTS[: method.networks]), batch())
-    assert torch.as_tensor(terms.unlabelled).item() == pytest.approx(equations()[name], rel=1e-9)
+    assert total(terms).item() == pytest.approx(equations()[name], rel=1e-9)
     assert terms.labelled.detach().numpy().reshape(-1, 4, CLASSES) == pytest.approx(
         LABELLED @ WEIGHTS[: method.networks]
     )
+
+
+def test_the_pi_model_compares_two_draws():
+    given, draws = batch(), iter([view(WEAK), view(STRONG)])
+    given.weak = lambda: next(draws)()
+    loss = total(method_of("pi_model").loss(linear(WEIGHTS[0]), given))
+    assert loss.item() == pytest.approx(100 * ((predict(WEAK) - predict(STRONG)) ** 2).mean())
+
+
+def test_temporal_ensembling_learns_from_each_images_own_past():
+    method = method_of("temporal_ensembling")
+    losses = [total(method.loss(linear(weights), batch())).item() for weights in WEIGHTS]
+    first, second, third = (predict(WEAK, network) for network in range(3))
+    target = (0.6 * 0.4 * first + 0.4 * second) / (1 - 0.6**2)
+    assert losses == pytest.approx([0, 30 * ((second - first) ** 2).mean(), 30 * ((third - target) ** 2).mean()])
+    assert method.ensemble.any(1).nonzero().ravel().tolist() == list(range(5, 35))
+
+
+def test_flexmatch_lowers_the_thresholds_of_the_classes_with_few_confident_images():
+    method, p, q = method_of("flexmatch", threshold=0.7), predict(WEAK), predict(STRONG)
+    first, second = (method.loss(linear(WEIGHTS[0]), batch()) for _ in range(2))
+    counts = np.bincount(p.argmax(1)[p.max(1) >= 0.7], minlength=CLASSES)
+    learned = counts / max(counts.max(), 40 - counts.sum())
+    accepted = p.max(1) >= (0.7 * learned / (2 - learned))[p.argmax(1)]
+    assert first.used.all() and (p.max(1) >= 0.7).sum() < accepted.sum() < 30
+    assert total(second).item() == pytest.approx((accepted * ce(p.argmax(1), q)).mean())
+
+
+def test_mixup_blends_images_and_labels_alike():
+    terms = method_of("mixup").loss(linear(WEIGHTS[0]), batch())
+    assert terms.labelled_loss.item() == pytest.approx(
+        -(blend(np.eye(4)) * np.log(predict(blend(LABELLED)))).sum(1).mean()
+    )
+
+
+def test_mixmatch_blends_sharpened_guesses_with_the_labels():
+    given, draws = batch(), iter([view(WEAK), view(STRONG)])
+    given.weak = lambda: next(draws)()
+    terms = method_of("mixmatch").loss(linear(WEIGHTS[0]), given)
+    guess = normalize((predict(WEAK) + predict(STRONG)) ** 2, "l1")
+    targets, p = blend(np.vstack([np.eye(4), guess, guess])), predict(blend(np.vstack([LABELLED, WEAK, STRONG])))
+    assert terms.labelled_loss.item() == pytest.approx(-(targets * np.log(p))[:4].sum(1).mean())
+    assert total(terms).item() == pytest.approx(75 * ((p - targets)[4:] ** 2).mean())
 
 
 @pytest.mark.parametrize("name", ["wct", "deep_cotraining"])
@@ -106,7 +187,7 @@ def test_attacks_leave_the_running_statistics_alone(name):
     images = SimpleNamespace(
         labels=torch.arange(4), labelled=lambda: torch.rand(4, 1, 16, 16), strong=lambda: torch.rand(6, 1, 16, 16)
     )
-    load_method(name, CLASSES, {}).loss(model, images).unlabelled.backward()
+    total(load_method(name, CLASSES, {}).loss(model, images)).backward()
     assert {int(count) for key, count in model.state_dict().items() if key.endswith("num_batches_tracked")} == {1}
 
 

@@ -1,4 +1,3 @@
-import json
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -9,15 +8,15 @@ import torch
 from PIL import Image
 from sklearn.metrics import accuracy_score
 
+from episodes.catalog import open_store
 from tests.helpers import assert_same_weights, pattern_images, printed, refusal, save_image
 from tpn.cli import flat
-from tpn.flat.compare import read_variants
 from tpn.flat.config import method_names
 from tpn.flat.plan import make_plan
 from tpn.flat.task import FlatTask, ramp
-from tpn.flat.train import make_method, train
+from tpn.flat.train import make_method, make_runner, train
 from tpn.flat.trained import load_classifier
-from tpn.recipes import shipped_recipes
+from tpn.runner.task import Step
 
 TINY = {"labelled_batch": 10, "unlabelled_batch": 12, "labels": 50}
 FLAGS = [part for key, value in TINY.items() for part in (f"--{key}", value)]
@@ -96,29 +95,64 @@ def test_the_ramp():
     )
 
 
-def test_a_comparison_gives_a_table_and_a_figure_and_resumes(capsys):
-    Path("mine.yaml").write_text("a | b: {method: fixmatch, options: {threshold: 0.1}}")
-    command = [*FLAGS, "--compare", "supervised,mine.yaml", "--steps", 6, "--out", "out", "--seeds"]
-    first, _ = printed(flat, capsys, *command, 1)
-    assert "--resume" in refusal(flat, capsys, *command, 2)
-    second, notes = printed(flat, capsys, *command, 2, "--resume")
-    assert notes.count("Resuming at step 6") == 2
-    errors = second["variants"]["a | b"]["errors"]
-    assert errors[:1] == first["variants"]["a | b"]["errors"]
-    assert f"| a \\| b | {np.mean(errors):.2f} ± {np.std(errors, ddof=1):.2f} |" in Path("out/comparison.md").read_text(
-        "utf-8"
+@pytest.mark.parametrize(
+    ("method", "terms"),
+    [("dcc", "dwcr scpl diversity"), ("wct", "js pseudo diversity wasserstein penalty"), ("mixmatch", "unlabelled")],
+)
+def test_each_term_is_logged_and_they_add_up_to_the_loss(method, terms):
+    row = train(make_plan(None, TINY | {"method": method, "steps": 4})).outcome.rows[1]
+    parts = {name.removeprefix("loss_"): value for name, value in row.items() if name.startswith("loss_")}
+    assert list(parts) == ["labelled", *terms.split()] and sum(parts.values()) == pytest.approx(row["loss"], abs=1e-5)
+    assert method != "dcc" or all(parts.values())
+
+
+@pytest.mark.parametrize("labelled_in_pool", [True, False])
+def test_an_index_stands_for_one_image_of_the_pool(labelled_in_pool):
+    np.savez("more.npz", images=pattern_images(2, each=400, size=16)[0])
+    plan = make_plan(
+        None, TINY | {"unlabelled": "more.npz", "unlabelled_batch": 500, "labelled_in_pool": labelled_in_pool}
     )
-    assert "used" in json.loads(Path("out/a-b/seed-1/metrics.jsonl").read_text().splitlines()[0])
-    with Image.open("out/comparison.png") as figure:
-        assert figure.height > 600
+    task = make_runner(plan, make_method(plan), Path(), torch.device("cpu")).phases[0].task
+    images = np.concatenate([plan.data.store.images, plan.data.extra.images])
+    for batch in (task.batch(Step(number, 0)) for number in range(5)):
+        assert np.array_equal((255 * batch.weak()).round()[:, 0], images[task.pool[batch.indices], ..., 0])
+    assert np.isin(plan.data.labelled, task.pool).sum() == 50 * labelled_in_pool
 
 
-@pytest.mark.parametrize("name", shipped_recipes("flat/compare"))
-def test_shipped_comparisons_have_distinct_valid_variants(name):
-    plans = [make_plan("paper", settings) for settings in read_variants([name]).values()]
+def test_a_standardised_input_is_kept_with_the_model_and_sets_the_unit():
+    plan = make_plan("paper", TINY | {"method": "supervised", "steps": 1})
+    model, pixels, inputs = load_classifier(train(plan).outcome.folder)[0], plan.data.store.images[plan.data.pool], []
+    model.networks[0].encoder.network.register_forward_pre_hook(lambda _, given: inputs.append(given[0]))
+    model(torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255)
+    assert (inputs[0].mean(), inputs[0].std(), model.unit) == pytest.approx((0, 1, pixels.std() / 255), abs=1e-3)
+
+
+def test_the_pixels_choose_the_recipe_whatever_the_data_is_called():
+    digits = open_store("digits", 28)
+    rng, labels = np.random.default_rng(0), digits.labels
+    shapes = np.zeros_like(digits.images)
+    shapes[:, 4:24, 7:21] = rng.integers(120, 255, shapes[:, 4:24, 7:21].shape)
+    photos = [
+        np.array(Image.fromarray(image[::4, ::4]).resize((28, 28)))
+        for image in rng.integers(256, size=(len(labels), 28, 28), dtype=np.uint8)
+    ]
+    for name, images, recipe in (
+        ("cats", 240 - digits.images // 2, "grey"),
+        ("mnist", shapes, "photos"),
+        ("digits", photos, "photos"),
+    ):
+        np.savez(f"{name}.npz", images=images, labels=labels)
+        assert make_plan(None, {"data": f"{name}.npz"}).recipe == recipe
+
+
+def test_the_embedded_data_shows_what_the_labels_alone_give(capsys):
+    result, _ = printed(flat, capsys, *FLAGS, "--steps", 8)
     assert (
-        len({repr((replace(plan.config, options={}), make_method(plan).options)) for plan in plans}) == len(plans) > 1
+        result["supervised_error"] == printed(flat, capsys, *FLAGS, "--steps", 8, "--method", "supervised")[0]["error"]
     )
+    assert printed(flat, capsys, *FLAGS, "--steps", 1, "--baseline", "false")[0]["supervised_error"] is None
+    flat.main(["--out", result["run"], "--resume"])
+    assert f"alone give {result['supervised_error']:.2f}%" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
@@ -135,7 +169,16 @@ def test_shipped_comparisons_have_distinct_valid_variants(name):
         ("--unlabelled nowhere", "nowhere"),
         ("--compare dcc,wtc", "dcc-ablation"),
         ("--compare dcc wct --options.m 3", "wct has no option m"),
-        ("--seeds 2", "--compare"),
+        ("--seeds 0", "at least 1"),
+        ("--seeds 2 --baseline", "single run"),
+        ("--config paper --method vat", "paper-dcc, paper-wct"),
+        ("--config paper --compare dcc,wct", "such as paper-dcc or paper-wct"),
+        ("--config paper --compare dcc,fixmatch", "steps"),
+        ("--compare wct-ablation", "'whole' and 'no noise' would be the same run"),
+        ("--compare wct-ablation --network.noise 0.1", "'whole' and 'no dropout' would be the same run"),
+        ("--compare dcc options.alpha=2", "would be the same run"),
+        ("--compare seed=1,2", "same seeds"),
+        ("--compare setps=1,2", "did you mean steps"),
     ],
 )
 def test_bad_flags(capsys, arguments, remedy):

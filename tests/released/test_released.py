@@ -10,7 +10,7 @@ import torch
 
 import tpn
 from episodes.catalog import open_store
-from tests.helpers import error, printed
+from tests.helpers import error, printed, refusal
 from tpn.cli import flat, train
 from tpn.flat.trained import load_classifier
 
@@ -68,3 +68,11 @@ def test_a_table(expected):
     Path("fixed.csv").write_text("\n".join([lines[0], ",".join([path, "new", *rest]), *lines[2:]]))
     rows = tpn.label_images(["known", "fixed.csv"], "pool", encoder="small").rows
     assert [(Path(row.path).name, row.label) for row in rows if row.status == "labelled"] == [("1.png", "new")]
+
+
+def test_a_comparison_keeps_the_recipes_that_it_began_with(expected, capsys):
+    shutil.copytree("wct", "both/wct/seed-0")
+    flags = ["--data", "store", "--device", "cpu", "--out", "both", "--resume", "--seeds", 2, "--compare"]
+    assert "dcc cannot join it fairly" in refusal(flat, capsys, *flags, "wct,dcc")
+    assert len(printed(flat, capsys, *flags, "wct")[0]["variants"]["wct"]["errors"]) == 2
+    assert "diversity: 0" in Path("both/wct/seed-1/config.yaml").read_text()

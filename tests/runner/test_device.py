@@ -15,7 +15,7 @@ from tpn.fewshot import plan as fewshot_plan
 from tpn.fewshot import train as fewshot
 from tpn.flat import plan as flat_plan
 from tpn.flat import train as flat
-from tpn.flat.compare import plan_comparison, read_variants
+from tpn.flat.compare import plan_comparison
 from tpn.flat.config import method_names
 from tpn.products import fast_products
 from tpn.runner.device import pick_device
@@ -139,5 +139,5 @@ def test_fast_products_are_float32_and_leave_the_setting_as_it_was():
 
 
 def test_a_comparison_holds_its_data_once(patterns):
-    runs = plan_comparison(read_variants(["supervised", "dcc"]), 2, None, {"data": patterns, "labels": 30})
-    assert len({id(run.plan.data.store) for run in runs}) == 1
+    variants = plan_comparison(["supervised", "dcc"], 2, None, {"data": patterns, "labels": 30})
+    assert len({id(plan.data.store) for variant in variants for plan in variant.plans}) == 1

@@ -12,32 +12,34 @@ from tpn.plugins import shipped_names
 
 @command("tpn-eval")
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = make_parser("tpn-eval", EvalConfig, arguments, skip={"heads", "shots"})
-    parser.epilog = f"Heads: {', '.join(shipped_names(HEADS))}. Several heads or shots give a table and a figure."
+    parser = make_parser("tpn-eval", EvalConfig, arguments, skip={"run", "heads", "shots"})
+    parser.epilog = f"Heads: {', '.join(shipped_names(HEADS))}. Several runs, heads or shots give a table and a figure."
+    parser.add_argument("--run", nargs="+", help="Runs' folders or model files. By default the newest under runs/.")
+    parser.add_argument("--out", help="A folder for the table, the figure, the episodes and each one's accuracy.")
     parser.add_argument("--shot", nargs="+", help="Labelled images of each class: one count, or several as in 1,5.")
     parser.add_argument("--head", nargs="+", help="Names, .py files or all; set options as in tim:lr=0.001.")
     flags = given_flags(parser, arguments)
     device, as_json = flags.pop("device", None), flags.pop("json", False)
-    heads = listed(flags, "head")
+    out, heads = flags.pop("out", None), listed(flags, "head")
     shots = [_count(shot) for shot in listed(flags, "shot")]
     config = EvalConfig(heads=heads, shots=shots, **{name: value for name, value in flags.items() if value is not None})
 
     from tpn.fewshot.evaluate import evaluate
-    from tpn.fewshot.report import FIGURE
+    from tpn.fewshot.report import check_unused
     from tpn.runner.folder import new_folder
 
+    folder = check_unused(out) if out else None
     with computing():
         result = evaluate(config, device)
     if not is_main():
         return
-    figures = asdict(result)
-    figures |= figures.pop("shape")
-    if len(result.scores) == 1:
+    figures = {name: value for name, value in vars(result).items() if name not in ("accuracies", "drawn", "shape")}
+    figures |= asdict(result.shape) | {"scores": [asdict(score) for score in result.scores]}
+    if not folder and len(result.scores) == 1:
         report(as_json, figures, str(result))
         return
-    result.save(folder := new_folder("heads"))
-    text = f"{result}\n\nThe figure is {folder / FIGURE}."
-    report(as_json, figures | {"comparison": folder}, text)
+    result.save(folder := folder or new_folder("heads"))
+    report(as_json, figures | {"comparison": folder}, f"{result}\n\nThe tables, figure and episodes are in {folder}.")
 
 
 def _count(shot: str) -> int:

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 
 from tpn.cli.command import command, given_flags, report
-from tpn.cli.training import report_stop, take_run_flags, training, training_parser
+from tpn.cli.training import compare_and_report, report_stop, take_run_flags, training, training_parser
 from tpn.fewshot.config import TrainConfig
 
 
 @command("tpn-train")
 def main(arguments: Sequence[str] | None = None) -> None:
-    flags = given_flags(training_parser("tpn-train", TrainConfig, arguments), arguments)
+    flags = given_flags(training_parser("tpn-train", TrainConfig, "heads", arguments), arguments)
     run = take_run_flags(flags)
+    if run.seeds is not None:
+        from tpn.fewshot import compare
+
+        compare_and_report(compare, run, flags)
+        return
 
     from tpn.fewshot.plan import make_plan
 

@@ -75,7 +75,11 @@ class Encoder(nn.Module):
 
     def maps(self, images: Tensor) -> Tensor:
         """Return the network's output `[images, channels, height, width]`. A vector is a map of one position."""
-        maps = encode(self.network, images / 255 if self.architecture.name in TO_VECTORS else images)
+        if "deviation" in (options := self.architecture.options):
+            images = (images / 255 - options["mean"]) / options["deviation"]
+        elif self.architecture.name in TO_VECTORS:
+            images = images / 255
+        maps = encode(self.network, images)
         return maps[:, :, None, None] if maps.dim() == 2 else maps
 
     def from_maps(self, maps: Tensor) -> Features:

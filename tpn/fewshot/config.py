@@ -132,8 +132,8 @@ class TrainConfig(RunConfig):
 class EvalConfig:
     """Score heads on episodes, with the features of a run, of any encoder, or from a file."""
 
-    run: str | None = None
-    """A run's folder or its model.safetensors. By default the newest few-shot run under runs/."""
+    run: str | list[str] | None = None
+    """A run's folder or its model.safetensors, or several. By default the newest few-shot run under runs/."""
     encoder: str | None = None
     """In place of a run: a pretrained model of timm, a .py file, or any run or classifier."""
     size: int | None = None
@@ -163,6 +163,8 @@ class EvalConfig:
     """Episodes to average over."""
     seed: int = 0
     """The same seed gives every model and head the same episodes."""
+    episodes_from: str | None = None
+    """A folder that an evaluation was saved in, or its episodes.npz. All its episodes are used, and none is drawn."""
     draw: str | None = None
     """A new .png or .svg file, for a picture of the first episode's graph with the labels spreading over it."""
 
@@ -171,6 +173,11 @@ class EvalConfig:
             raise InputError(f"Cannot draw into {self.draw}; give `draw` a new file, such as episode.png.")
         if self.run and self.encoder:
             raise InputError("A run has its own encoder; give `run` or `encoder`, but not both.")
+        shaping = (self.way, self.query, self.imbalance, self.labelled)
+        if self.episodes_from and (self.shots or self.unlabelled or any(each is not None for each in shaping)):
+            raise InputError(
+                "Saved episodes have their shape; leave out `way`, `shot` and the like, or `episodes_from`."
+            )
         check_range(self, SMALLEST_SIZE, 1024, names="size")
         for head in set(self.heads) - {"all"}:
             check_name(split_options(head)[0], HEADS, "head")
@@ -178,6 +185,10 @@ class EvalConfig:
             self.shape(EpisodeShape(2, 1, 1), shot)  # which checks what was given
         check_range(self, 1, MOST_EPISODES, names="episodes")
         check_range(self, 0, names="seed")
+
+    @property
+    def runs(self) -> list[str]:
+        return list(dict.fromkeys([self.run] if isinstance(self.run, str) else self.run or []))
 
     def shape(self, own: EpisodeShape, shot: int) -> EpisodeShape:
         """With the run's `own` for what was not given."""

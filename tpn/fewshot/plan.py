@@ -11,7 +11,7 @@ from episodes.sampling.sampler import EpisodeSampler, labelled_part
 from episodes.seen import Seen
 from episodes.splits import Pool, split_by_class, with_benchmark_turns
 from episodes.store import Store
-from tpn.encoders.config import absolute_name, kind_of
+from tpn.encoders.config import DEFAULT_ENCODER, absolute_name, kind_of
 from tpn.fewshot.config import HEADS, SMALLEST_SIZE, PhaseConfig, TrainConfig
 from tpn.planning import prepare
 from tpn.plugins import absolute_plugin, check_name, split_options
@@ -20,6 +20,8 @@ from tpn.recipes import Settings
 log = logging.getLogger(__name__)
 
 MANY_IMAGES = 10_000  # to train on
+FOR_ANY_HEAD = "photos-episodes"
+FEW_CLASSES = 20
 LARGEST_THUMBNAIL = 48  # px
 
 
@@ -36,6 +38,8 @@ class FewShotPlan:
     """Of the phases that train on episodes, by their place."""
     validation: EpisodeSampler
     seen: dict[str, Seen]
+    recipe: str
+    """The one that was given, or that the data chose."""
 
 
 def make_plan(recipe: str | None, overrides: Settings) -> FewShotPlan:
@@ -61,9 +65,15 @@ def make_plan(recipe: str | None, overrides: Settings) -> FewShotPlan:
         log.warning(
             "Only %d test classes can fill an episode: tpn-eval will need a lower `way`, or other `data`.", usable
         )
-    return FewShotPlan(
-        config, store, fingerprint, labelled_part(pools["train"], shape, config.seed), samplers, validation, seen
-    )
+    classes = len(pools["train"].classes) // store.turns
+    if classes < FEW_CLASSES and kind_of(config.model.encoder) == "built-in":
+        log.warning(
+            "With only %d classes to train on, a new encoder learns little or nothing that carries over to others. "
+            "Try a pretrained one first, which needs no training: tpn-eval `encoder=%s` with the same `data`.",
+            *(classes, DEFAULT_ENCODER),
+        )
+    labelled = labelled_part(pools["train"], shape, config.seed)
+    return FewShotPlan(config, store, fingerprint, labelled, samplers, validation, seen, run.recipe)
 
 
 def default_recipe(config: TrainConfig, store: Store) -> str:
@@ -73,7 +83,7 @@ def default_recipe(config: TrainConfig, store: Store) -> str:
     if store.is_small_and_grey:
         return "small-long" if many else "small"
     if split_options(config.model.head)[0] not in ("tpn", "graph_kmeans"):  # Other heads' papers train on episodes.
-        return "photos-episodes"
+        return FOR_ANY_HEAD
     if not many:
         return "photos"
     return "thumbnails-long" if store.size <= LARGEST_THUMBNAIL else "photos-long"

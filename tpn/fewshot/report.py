@@ -1,16 +1,18 @@
 """The result of an evaluation, with the table and the figure of heads compared on the same episodes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from episodes.config import EpisodeShape
-from episodes.errors import counted
-from episodes.files import replacing
-from tpn.report.figures import panels
-from tpn.report.markdown import markdown_table
+import numpy as np
 
-TABLE, FIGURE = "heads.md", "heads.png"
+from episodes.config import EpisodeShape
+from episodes.errors import InputError, counted
+from tpn.fewshot.episode_file import NAME, EpisodeFile
+from tpn.report.figures import colour, panels
+from tpn.report.tables import Cell, Number, Table, write_csv
+
+TABLE, FIGURE, ACCURACIES = "heads", "heads.png", "accuracies.csv"
 SPREAD = 0.1  # of the axis, over which one shot's points are set apart
 
 
@@ -24,8 +26,9 @@ class Score:
     accuracy: float
     ci95: float
     gain: float
-    """Over the first head, episode by episode."""
+    """Over the first head of the first run, episode by episode."""
     gain_ci95: float
+    run: str
 
 
 @dataclass(frozen=True)
@@ -44,23 +47,54 @@ class Evaluation:
     data: str
     run: str
     scores: list[Score]
-    """Those of every head at every shot."""
+    """Those of every run and head at every shot."""
     pretraining: str
     """The outside weights that the encoder has or started from, if any."""
     seen_in_pretraining: bool
     """Whether those are known to have been trained on these classes. If not, they still may have been."""
+    accuracies: np.ndarray = field(repr=False, compare=False)
+    """`[scores, episodes]`, in percent."""
+    drawn: EpisodeFile = field(repr=False, compare=False)
 
     def __str__(self) -> str:
         if len(self.scores) > 1:
-            return f"{self.description}.{self.caveat}\n\n{table(self.scores)}"
+            return str(self.table)
         interval = f" ± {self.ci95:.2f}" if self.episodes > 1 else ""
         return f"{self.accuracy:.2f}%{interval} over {self.description}{self.caveat and '.' + self.caveat}"
 
-    def save(self, folder: Path) -> None:
-        """Write the table and the figure."""
-        with replacing(folder / TABLE) as partial:
-            partial.write_text(f"{self}\n", "utf-8")
-        draw_shots(self.scores, self.description, folder / FIGURE)
+    def save(self, folder: str | Path) -> None:
+        """Write the table in three formats, the figure, the episodes, and each one's accuracy."""
+        (path := check_unused(folder)).mkdir(parents=True, exist_ok=True)
+        self.table.save(path / TABLE)
+        draw_shots(self._by_title(), self.description, path / FIGURE)
+        self.drawn.write(path / NAME)
+        header = ["episode", *(f"{self._title(score)}, {score.shot}-shot" for score in self.scores)]
+        write_csv(
+            path / ACCURACIES, [header, *([number, *row] for number, row in enumerate(self.accuracies.T.tolist()))]
+        )
+
+    @property
+    def table(self) -> Table:
+        groups = self._by_title()
+        first, header = next(iter(groups)), ["Head", "Kind"]
+        for score in groups[first]:
+            header += [f"{score.shot}-shot, %", f"Against {first}"][: min(2, len(groups))]
+        rows: list[list[Cell]] = []
+        for title, scores in groups.items():
+            rows.append([title, scores[0].kind])
+            for score in scores:
+                gain = "" if title == first else Number(score.gain, score.gain_ci95, "+.2f")
+                rows[-1] += [Number(score.accuracy, score.ci95), gain][: min(2, len(groups))]
+        return Table(header, rows, f"{self.description}. ± is the 95% interval.{self.caveat}")
+
+    def _title(self, score: Score) -> str:
+        return f"{score.head} of {score.run}" if any(each.run != score.run for each in self.scores) else score.head
+
+    def _by_title(self) -> dict[str, list[Score]]:
+        groups: dict[str, list[Score]] = {}
+        for score in self.scores:
+            groups.setdefault(self._title(score), []).append(score)
+        return groups
 
     @property
     def caveat(self) -> str:
@@ -81,27 +115,29 @@ class Evaluation:
         return ", ".join([*parts, f"drawn from {self.classes} classes"])
 
 
-def table(scores: list[Score]) -> str:
-    header, rows = ["Head", "Kind"], {score.head: [score.head, score.kind] for score in scores}
-    for score in scores:
-        is_first = score.head == scores[0].head
-        rows[score.head].append(f"{score.accuracy:.2f} ± {score.ci95:.2f}")
-        header += [f"{score.shot}-shot, %"] * is_first
-        if len(rows) > 1:
-            rows[score.head].append("" if is_first else f"{score.gain:+.2f} ± {score.gain_ci95:.2f}")
-            header += [f"Against {score.head}"] * is_first
-    return markdown_table(header, rows.values())
+def check_unused(folder: str | Path) -> Path:
+    path = Path(folder).expanduser()
+    names = [FIGURE, ACCURACIES, NAME, *(f"{TABLE}.{suffix}" for suffix in ("md", "csv", "tex"))]
+    if path.is_file() or any((path / name).exists() for name in names):
+        raise InputError(f"{path} is a file, or already holds an evaluation; choose another `out`.")
+    return path
 
 
-def draw_shots(scores: list[Score], title: str, path: Path) -> None:
-    heads, shots = list(dict.fromkeys(score.head for score in scores)), sorted({score.shot for score in scores})
+def draw_shots(heads: dict[str, list[Score]], title: str, path: Path) -> None:
+    shots = sorted({score.shot for scores in heads.values() for score in scores})
     with panels(path, rows=1, columns=2) as (accuracy, gain):
         lines, step = [], SPREAD * max(1, shots[-1] - shots[0]) / len(heads)
-        for place, head in enumerate(heads):
-            own = sorted((score for score in scores if score.head == head), key=lambda score: score.shot)
+        for place, scores in enumerate(heads.values()):
+            own = sorted(scores, key=lambda score: score.shot)
             x = [shot + step * (place - (len(heads) - 1) / 2) for shot in shots]
             line = "o--" if own[0].kind == "assumes equal counts" else "o-"
-            style: dict[str, Any] = {"fmt": line, "markersize": 4, "capsize": 2, "linewidth": 1.2}
+            style: dict[str, Any] = {
+                "color": colour(place, len(heads)),
+                "fmt": line,
+                "markersize": 4,
+                "capsize": 2,
+                "linewidth": 1.2,
+            }
             lines.append(accuracy.errorbar(x, [s.accuracy for s in own], [s.ci95 for s in own], **style)[0])
             gain.errorbar(x, [s.gain for s in own], [s.gain_ci95 for s in own], **style)
         title, *names = (text.replace("$", r"\$") for text in (title, *heads))

@@ -18,25 +18,28 @@ class Batch:
 
     labels: Tensor
     """`[labelled images]`."""
+    indices: Tensor
+    """`[unlabelled images]`: each one's number in the pool, which stays the same for the whole run."""
     progress: float
     """The share of the run that is done."""
     teacher: FlatModel | None
     """The averaged weights, if the run keeps them."""
+    rng: np.random.Generator
+    """This step's random numbers, which the views draw from too."""
     _labelled: Tensor
     _unlabelled: Callable[[], Tensor]
     _config: FlatConfig
-    _rng: np.random.Generator
 
     def labelled(self) -> Tensor:
         return self._view(self._labelled, self._config.strong if self._config.strong_labelled else self._config.weak)
 
     def weak(self) -> Tensor:
-        """The unlabelled images, lightly augmented."""
+        """Return the unlabelled images, lightly augmented."""
         return self._view(self._unlabelled(), self._config.weak)
 
     def strong(self) -> Tensor:
-        """The same unlabelled images, heavily augmented."""
+        """Return the same unlabelled images, heavily augmented."""
         return self._view(self._unlabelled(), self._config.strong)
 
     def _view(self, images: Tensor, amounts: Augment) -> Tensor:
-        return augment(images, amounts, bool(self._config.mirror), self._rng) / 255
+        return augment(images, amounts, bool(self._config.mirror), self.rng) / 255

@@ -1,109 +1,78 @@
-"""Several methods or settings over several seeds, in one folder that can be resumed."""
+"""Comparing flat methods and their settings."""
 
-import re
+import math
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NamedTuple
 
-from episodes.errors import InputError
-from episodes.files import replacing
 from episodes.store import Store
-from tpn.flat.config import method_names
+from tpn.comparison.results import Comparison, Trial
+from tpn.comparison.run import run_comparison
+from tpn.comparison.variants import Variant, check_distinct, check_protocol, plan_seeds, read_variants
+from tpn.flat.config import METHODS, FlatConfig
 from tpn.flat.plan import FlatPlan, make_plan
-from tpn.flat.report import draw_comparison, table
-from tpn.flat.train import FlatResult, make_method, train
-from tpn.processes import from_main, world
-from tpn.recipes import Settings, merge, read_recipe, shipped_recipes
+from tpn.flat.train import make_method, train
+from tpn.recipes import Settings, flatten, recipe_name, resolve
 from tpn.runner.device import pick_device
-from tpn.runner.folder import check_out, new_folder
 
-TABLE, FIGURE = "comparison.md", "comparison.png"
-
-
-class Variant(NamedTuple):
-    title: str
-    plan: FlatPlan
-    place: Path
-    """Inside the comparison's folder."""
-
-
-@dataclass(frozen=True)
-class Comparison:
-    folder: Path
-    results: dict[str, list[FlatResult]]
-    """By variant, one for each seed."""
-    finished: bool
-
-
-def read_variants(names: list[str]) -> dict[str, Settings]:
-    """Each name is a method, or a comparison: shipped or a YAML file, from each variant's title to its settings."""
-    variants: dict[str, Settings] = {}
-    shipped = shipped_recipes("flat/compare")
-    for name in names:
-        if name in method_names() or name.endswith(".py"):
-            more = {Path(name).stem: {"method": name}}
-        elif name in shipped or Path(name).is_file():
-            more = {str(title): settings or {} for title, settings in read_recipe("flat/compare", name).items()}
-        else:
-            raise InputError(
-                f"There is no {name} to compare; give methods ({', '.join(method_names())}), "
-                f"a comparison ({', '.join(shipped)}) or a YAML file."
-            )
-        if twice := [title for title in more if variants.get(title, more[title]) != more[title]]:
-            raise InputError(f"Two things to compare are called {twice[0]}; rename one.")
-        variants |= more
-    if not variants or not all(isinstance(settings, dict) for settings in variants.values()):
-        raise InputError("A comparison gives each variant a title and its settings, as in 'plain: {method: dcc}'.")
-    return variants
+# A protocol may set these for each method, whose own paper says what views, ramp or averaged teacher it needs.
+OF_THE_METHOD = ("method", "options", "weak", "strong", "ramp", "smoothing", "average")
+WITH_DROPOUT = ("small_cnn", "cnn13")
 
 
 def plan_comparison(
-    variants: dict[str, Settings], seeds: int, recipe: str | None, overrides: Settings
-) -> list[Variant]:
-    """A variant's settings win over `overrides`, and those over `recipe`. Seeds count up from that of `overrides`."""
-    if seeds < 1:
-        raise InputError(f"`seeds` must be at least 1, not {seeds}.")
-    folders = {title: re.sub(r"[^\w=.-]+", "-", title).strip("-.").lower() for title in variants}
-    if len(set(folders.values()) - {""}) < len(folders):
-        raise InputError("Two variants' titles differ only in case or punctuation; give each a distinct one.")
-    first, runs, stores = overrides.get("seed") or 0, [], dict[Path, Store]()
-    for seed in range(first, first + seeds):
-        for title, settings in variants.items():
-            plan = make_plan(recipe, merge(overrides, settings) | {"seed": seed})
-            make_method(plan)  # which checks its options
-            # Equal stores become one object, of which a GPU holds one copy.
-            store = stores.setdefault(plan.data.store.folder, plan.data.store)
-            extra = plan.data.extra and stores.setdefault(plan.data.extra.folder, plan.data.extra)
-            plan = replace(plan, data=replace(plan.data, store=store, extra=extra))
-            runs.append(Variant(title, plan, Path(folders[title], f"seed-{seed}")))
-    return runs
+    names: list[str], seeds: int, recipe: str | None, overrides: Settings, resumed: Path | None = None
+) -> list[Variant[FlatPlan]]:
+    """Plan each of `names`, or with none the one run that `overrides` describe, and refuse what would be unfair."""
+    asked = read_variants(names, "flat", METHODS, "method") if names else {}
+    asked = asked or {Path(make_plan(recipe, overrides).config.method).stem: {}}
+    stores: dict[Path, Store] = {}
+
+    def plan_sharing_stores(recipe: str | None, settings: Settings) -> FlatPlan:
+        """Equal stores become one object, of which a GPU holds one copy."""
+        data = (plan := make_plan(recipe, settings)).data
+        store, extra = (each and stores.setdefault(each.folder, each) for each in (data.store, data.extra))
+        return replace(plan, data=replace(data, store=store or data.store, extra=extra))
+
+    variants, given = [], {}
+    for title, plans in plan_seeds(asked, seeds, recipe, overrides, plan_sharing_stores, resumed).items():
+        first, shared = plans[0], overrides | {"method": plans[0].config.method}
+        protocol = Path(recipe_name("flat", first.recipe, shared)).name
+        variants.append(Variant(title, plans, protocol, _effective(first)))
+        given[title] = resolve("flat", first.recipe, shared) | dict.fromkeys(OF_THE_METHOD)
+    check_protocol(variants, given)
+    check_distinct(variants)
+    return variants
 
 
 def compare(
-    runs: list[Variant],
+    variants: list[Variant[FlatPlan]],
     out: Path | None = None,
     resume: bool = False,
     device: str | None = None,
     stop: threading.Event | None = None,
 ) -> Comparison:
+    def trial(plan: FlatPlan, folder: Path) -> Trial | None:
+        result = train(plan, folder, resume, device, stop)
+        if result.error is None:
+            return None
+        validation = 100 - result.outcome.kept.get("val_accuracy", math.nan)
+        return Trial(result.outcome, _network(plan.config), result.error, validation, result.worst_class_error)
+
     pick_device(device)
-    folder = from_main(lambda: _free_folder(runs, out, resume))
-    results: dict[str, list[FlatResult]] = {run.title: [] for run in runs}
-    for title, plan, place in runs:
-        results[title].append(train(plan, folder / place, resume, device, stop))
-        if not results[title][-1].outcome.finished:
-            return Comparison(folder, results, finished=False)
-    if world.is_main:
-        with replacing(folder / TABLE) as partial:
-            partial.write_text(table(results) + "\n", "utf-8")
-        draw_comparison(results, folder / FIGURE)
-    return Comparison(folder, results, finished=True)
+    data = [variant.plans[0].data for variant in variants]
+    setting = ", ".join(dict.fromkeys(f"{each.store.name} with {len(each.labelled)} labels" for each in data))
+    return run_comparison(variants, trial, "error", setting, out, resume)
 
 
-def _free_folder(runs: list[Variant], out: Path | None, resume: bool) -> Path:
-    for run in runs:
-        check_out(out and out / run.place, resume)
-    if out and not resume and (out / TABLE).exists():
-        raise InputError(f"{out} already holds a comparison; choose another `out`, or add `resume` to extend it.")
-    return out or new_folder("comparison")
+def _effective(plan: FlatPlan) -> Settings:
+    settings = flatten(asdict(replace(plan.config, options=make_method(plan).options)))
+    if plan.config.encoder_name not in WITH_DROPOUT:
+        del settings["network.dropout"]
+    if plan.config.encoder_name != "fast":
+        del settings["network.width"]
+    return settings | {"labels": len(plan.data.labelled)}
+
+
+def _network(config: FlatConfig) -> str:
+    return f"fast, width {config.network.width}" if config.encoder_name == "fast" else Path(config.encoder_name).name

@@ -23,7 +23,9 @@ class NetworkConfig:
     width: int = 32
     """Of the fast network's first block."""
     noise: float = 0.0
-    """The deviation of Gaussian noise on the input, which is in 0..1."""
+    """The deviation of Gaussian noise on the input."""
+    standardise: bool = False
+    """Give the input a mean of 0 and a deviation of 1, not the range 0..1. Noise and attacks take its units."""
     dropout: bool = True
     """False turns off the dropout of small_cnn and cnn13."""
     shared_statistics: bool = True
@@ -54,6 +56,8 @@ class FlatConfig(RunConfig):
     """By default the data's labelled share of `unlabelled_batch`, with at least one image a class."""
     unlabelled_batch: int = 128
     """Unlabelled images in a step."""
+    labelled_in_pool: bool = True
+    """False keeps the labelled images out of the unlabelled batches, unless there are no others."""
     labelled_passes: int | None = None
     """Sets `steps`, unless that is given, to this many passes over the labelled images."""
     unlabelled_passes: int | None = None

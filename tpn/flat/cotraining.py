@@ -34,4 +34,4 @@ def attack(model: FlatModel, network: int, images: Tensor, labels: Tensor, epsil
     """FGSM: `x + ε · sign(∇_x CE(y, p(x)))`."""
     images = images.detach().requires_grad_()
     (slopes,) = torch.autograd.grad(cross_entropy(model(images, network), labels).sum(), images)
-    return images.detach() + epsilon * slopes.sign()
+    return images.detach() + model.unit * epsilon * slopes.sign()

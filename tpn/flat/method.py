@@ -22,10 +22,12 @@ class Terms(NamedTuple):
 
     labelled: Tensor
     """The logits `[labelled images, classes]`, or `[networks, ...]` for several. The task makes `L_s` of them."""
-    unlabelled: Tensor | float = 0.0
-    """The rest of the loss, a scalar. The task ramps it up."""
+    unlabelled: Tensor | float | dict[str, Tensor] = 0.0
+    """The rest of the loss: a scalar, or several by name, which are added and logged apart. The task ramps it up."""
     used: Tensor | None = None
     """`[unlabelled images]`: how much of each pseudo-label was used, from 0 to 1. For the log."""
+    labelled_loss: Tensor | None = None
+    """The method's own `L_s`, in place of the cross-entropy of `labelled`."""
 
 
 @dataclass(eq=False)
@@ -46,6 +48,9 @@ class Method(nn.Module, ABC):
     def __post_init__(self) -> None:
         super().__init__()
         check_options(self)
+
+    def build(self, images: int) -> None:
+        """Register any buffer that has a row for each of the pool's `images`. `batch.indices` picks the rows."""
 
     @property
     def options(self) -> Settings:

@@ -30,6 +30,8 @@ class FlatModel(nn.Module):
         super().__init__()
         self.noise = config.noise
         self.networks: Any = nn.ModuleList(Network(encoder, classes) for encoder in encoders)
+        self.unit: float = self.networks[0].encoder.architecture.options.get("deviation", 1.0)
+        """One unit of the networks' input, in pixels of 0..1."""
         for module in self.modules():
             if isinstance(module, Dropout) and not config.dropout:
                 module.p = 0
@@ -39,7 +41,7 @@ class FlatModel(nn.Module):
     def forward(self, images: Tensor, network: int = 0) -> Tensor:
         """One network's logits `[images, classes]`, from `[images, channels, size, size]` in 0..1."""
         if self.training and self.noise:
-            images = images + self.noise * torch.randn_like(images)
+            images = images + self.unit * self.noise * torch.randn_like(images)
         # Scoring shares out whole batches.
         logits: Tensor = sharded(self.networks[network], images) if self.training else self.networks[network](images)
         return logits

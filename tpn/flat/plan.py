@@ -9,6 +9,7 @@ from episodes.catalog import absolute, open_unlabelled
 from episodes.errors import InputError
 from episodes.sampling.semi import Division, divide_store, parse_labels
 from episodes.store import UNLABELLED, Store
+from episodes.strokes import has_strokes
 from tpn.encoders.config import absolute_name
 from tpn.flat.config import SMALLEST_SIZE, FlatConfig
 from tpn.planning import prepare
@@ -25,6 +26,8 @@ class FlatPlan:
     config: FlatConfig
     """Resolved: it leaves nothing to be chosen from the data."""
     data: Division
+    recipe: str
+    """The one that was given, or that the data chose."""
 
 
 def make_plan(recipe: str | None, overrides: Settings) -> FlatPlan:
@@ -46,12 +49,12 @@ def make_plan(recipe: str | None, overrides: Settings) -> FlatPlan:
     config = replace(
         config, method=absolute_plugin(config.method), encoder=encoder, unlabelled=unlabelled, labels=labels
     )
-    return FlatPlan(_sized(config, data, run.steps_given), data)
+    return FlatPlan(_sized(config, data, run.steps_given), data, run.recipe)
 
 
 def default_recipe(config: FlatConfig, store: Store) -> str:
     extra = len(open_unlabelled(config.unlabelled, store).labels) if config.unlabelled else 0
-    kind = "grey" if store.is_small_and_grey else "photos"
+    kind = "grey" if store.is_small_and_grey and has_strokes(store) else "photos"
     return f"{kind}-long" if len(store.labels) + extra >= MANY_IMAGES else kind
 
 

@@ -36,22 +36,31 @@ class FlatTask(Task):
         self.model, self.method, self.data, self.config = model, method, data, config
         labels = data.store.labels[data.labelled]
         self.labelled = BatchSampler(data.labelled, config.labelled_batch, config.seed, "labelled batch", labels)
-        self.unlabelled = BatchSampler(data.pool, config.unlabelled_batch, config.seed, "unlabelled batch")
+        others = data.pool[~np.isin(data.pool, data.labelled)]
+        self.pool = data.pool if config.labelled_in_pool or not len(others) else others
+        self.unlabelled = BatchSampler(
+            np.arange(len(self.pool)), config.unlabelled_batch, config.seed, "unlabelled batch"
+        )
+        method.build(len(self.pool))
 
     def batch(self, step: Step) -> Batch:
         device, rows = device_of(self.model), self.labelled.draw(step.number)
+        indices = self.unlabelled.draw(step.number)
+        indices = indices[np.argsort(self.pool[indices] >= len(self.data.store.labels), kind="stable")]
         assert step.averaged is None or isinstance(step.averaged, FlatModel)
         return Batch(
             send(self.data.store.labels[rows], device),
+            send(indices, device),
             step.progress,
             step.averaged,
-            load_batch(self.data.store, rows, device),
-            cache(lambda: self._pool_images(self.unlabelled.draw(step.number), device)),
-            self.config,
             generator(self.config.seed, "augment", step.number),
+            load_batch(self.data.store, rows, device),
+            cache(lambda: self._pool_images(self.pool[indices], device)),
+            self.config,
         )
 
     def _pool_images(self, rows: np.ndarray, device: torch.device) -> Tensor:
+        """Load `rows`, in which those of the store come before those of the further unlabelled images."""
         store, extra = self.data.store, self.data.extra
         own = rows < len(store.labels)
         if own.all() or not extra:
@@ -66,9 +75,15 @@ class FlatTask(Task):
         if not self.config.network.shared_statistics:
             average_statistics(self.model)
         labels = batch.labels.expand(terms.labelled.shape[:-1])
-        supervised = cross_entropy(terms.labelled, labels, self.config.smoothing).mean(-1).sum()
+        supervised = terms.labelled_loss
+        if supervised is None:
+            supervised = cross_entropy(terms.labelled, labels, self.config.smoothing).mean(-1).sum()
+        others = terms.unlabelled if isinstance(terms.unlabelled, dict) else {"unlabelled": terms.unlabelled}
+        weight, zero = ramp(step.progress, self.config.ramp), supervised.new_zeros(())
+        parts = {"loss_labelled": supervised} | {f"loss_{name}": zero + weight * term for name, term in others.items()}
         figures = {
-            "loss": supervised + ramp(step.progress, self.config.ramp) * terms.unlabelled,
+            "loss": sum(parts.values(), zero),
+            **parts,
             "accuracy": 100 * (terms.labelled.argmax(-1) == labels).float().mean(),
         }
         return figures if terms.used is None else figures | {"used": 100 * terms.used.mean()}

@@ -5,6 +5,7 @@ import threading
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -27,6 +28,8 @@ from tpn.runner.loop import Outcome, Runner
 from tpn.runner.task import Phase
 
 log = logging.getLogger(__name__)
+
+MOMENT_IMAGES = 2000
 
 
 @dataclass(frozen=True)
@@ -71,13 +74,20 @@ def new_model(plan: FlatPlan, networks: int) -> FlatModel:
     hashes = np.concatenate([store.hashes, extra.hashes]) if extra else store.hashes
     seen = Seen(store.class_names if store.named else [], hashes[plan.data.pool])
 
+    options = {"width": config.network.width} | (_pixel_moments(plan) if config.network.standardise else {})
+
     def new_encoder() -> Encoder:
-        encoder = source.build(width=config.network.width)
+        encoder = source.build(**options)
         encoder.learns_from(store, {"train": seen})
         return encoder.freeze(source.kind in ("timm", "model"))
 
     with seeded(config.seed, "weights"):
         return FlatModel(config.network, (new_encoder() for _ in range(networks)), len(store.class_names))
+
+
+def _pixel_moments(plan: FlatPlan) -> dict[str, Any]:
+    pixels = plan.data.store.take(plan.data.sample(MOMENT_IMAGES))
+    return {"mean": float(pixels.mean()) / 255, "deviation": max(float(pixels.std()), 1) / 255}
 
 
 def make_runner(

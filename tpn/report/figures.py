@@ -24,3 +24,11 @@ def panels(path: Path, rows: int, columns: int, height: float = 3.5) -> Iterator
     yield figure.axes
     with replacing(path) as partial:
         figure.savefig(partial, dpi=120)
+
+
+def colour(place: int, count: int) -> tuple[float, ...]:
+    """Return a colour that tells one of `count` lines from the others, of up to twenty."""
+    import matplotlib
+
+    palette = matplotlib.colormaps["tab10" if count <= 10 else "tab20"]
+    return tuple(palette(place % palette.N))

@@ -47,6 +47,12 @@ def saved_settings(out: Path | None, resume: bool) -> Settings:
     return read_recipe("", saved) if saved else {}
 
 
+def earlier_recipe(out: Path | None) -> str | None:
+    """Return the config file of a run in `out` that an earlier version began, whose shipped recipes were others."""
+    saved = out and out / CONFIG
+    return str(saved) if saved and saved.exists() and read_recipe("", str(saved)).get("format") == 1 else None
+
+
 @contextmanager
 def claim(out: Path | None, resume: bool, name: str, config: RunConfig) -> Iterator[Path]:
     """The run's folder, locked against other processes and holding `config`. Without `out`, a new one under `runs/`."""

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 import sys
 import threading
 import time
@@ -41,6 +42,8 @@ class Outcome:
     kept: LogRow
     """The log's row for the model that was kept. Empty before the first validation."""
     rows: list[LogRow]
+    seconds: float
+    """The time of training and validation, over all the run's starts. NaN for a run of format 1."""
 
 
 class Runner:
@@ -69,7 +72,7 @@ class Runner:
         self.averaged = (
             copy.deepcopy(phases[0].task.model).requires_grad_(False) if any(p.average for p in phases) else None
         )
-        self.metrics, self.step = Metrics(), 0
+        self.metrics, self.step, self.seconds = Metrics(), 0, 0.0
         self.kept: LogRow = {}
         if state := from_main(lambda: read_checkpoint(folder)):
             self._restore(state)
@@ -89,10 +92,12 @@ class Runner:
         finally:
             if self.record:
                 self.record.close()
-        return Outcome(self.folder, self.step, self.step == self.config.steps, self.kept, self.metrics.rows)
+        finished = self.step == self.config.steps
+        return Outcome(self.folder, self.step, finished, self.kept, self.metrics.rows, self.seconds)
 
     def _train(self, stop: threading.Event) -> None:
         steps, saved_at = self.config.steps, time.monotonic()
+        began = saved_at - self.seconds
         pace: dict[str, Any] = {"mininterval": 0.2 if sys.stderr.isatty() else 20, "smoothing": 0.05}
         with tqdm(total=steps, initial=self.step, unit="step", disable=not world.is_main, **pace) as bar:
             while self.step < steps and not anyone(stop.is_set()):
@@ -106,6 +111,7 @@ class Runner:
                     if self.record:
                         self.record.row(row)
                     bar.set_postfix(loss=row["loss"], val=self.kept.get("val_accuracy", "-"), refresh=False)
+                self.seconds = time.monotonic() - began
                 if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                     self._checkpoint(with_curves=True)
                     saved_at = time.monotonic()
@@ -179,6 +185,7 @@ class Runner:
             "data": self.data,
             "code": self.code,
             "step": self.step,
+            "seconds": self.seconds,
             "kept": self.kept,
             "tasks": self.tasks.state_dict(),
             "averaged": None if self.averaged is None else self.averaged.state_dict(),
@@ -194,7 +201,7 @@ class Runner:
             raise InputError(f"The data has changed since {self.folder} began; put it back, or choose another `out`.")
         if edited := first_edited(state.get("code", {}), self.code):
             raise InputError(f"{edited} has been edited since {self.folder} began; undo that, or choose another `out`.")
-        self.step, self.kept = state["step"], state["kept"]
+        self.step, self.kept, self.seconds = state["step"], state["kept"], state.get("seconds", math.nan)
         for module, weights in ((self.tasks, state["tasks"]), (self.averaged, state["averaged"])):
             if module is not None:
                 # Format 1 has the same tensors in the same order, under other names.

@@ -1,4 +1,4 @@
-# For --config paper: the default network has no noise or dropout to remove.
+# For --config paper-wct: the default network has no noise or dropout to remove.
 whole: {method: wct}
 no noise: {method: wct, network: {noise: 0}}
 no dropout: {method: wct, network: {dropout: false}}

@@ -29,11 +29,14 @@ class DCC(Method):
     """Not in the paper: the weight of `−H(mean q)`, against one class swallowing another. It fades out by mid-run."""
 
     def loss(self, model: FlatModel, batch: Batch) -> Terms:
-        if self.beta:
-            labelled, p, q = model.together(batch.labelled(), batch.weak(), batch.strong())
-        else:  # only SCPL needs the weak view's gradient
-            p = model.guess(batch.weak())
-            labelled, q = model.together(batch.labelled(), batch.strong())
+        # The weak view has BatchNorm's statistics to itself. With the strong view's, its guesses drift.
+        p = model(batch.weak()) if self.beta else model.guess(batch.weak())
+        labelled, q = model.together(batch.labelled(), batch.strong())
         weights = certainty(p) if self.dynamic else torch.ones_like(p[:, 0])
-        loss = self.alpha * pseudo_label(q, p, weights).mean() + self.beta * tsallis_entropy(p, self.m).mean()
-        return Terms(labelled, loss - self.diversity * early_diversity(q, batch.progress), weights)
+        terms = {
+            "dwcr": self.alpha * pseudo_label(q, p, weights).mean(),
+            "scpl": self.beta * tsallis_entropy(p, self.m).mean(),
+        }
+        if self.diversity:
+            terms["diversity"] = -self.diversity * early_diversity(q, batch.progress)
+        return Terms(labelled, terms, weights)

@@ -25,9 +25,10 @@ class DeepCoTraining(Method):
     def loss(self, model: FlatModel, batch: Batch) -> Terms:
         views = two_views(model, batch)
         y = torch.cat([batch.labels, mixture(*views.unlabelled).argmax(1)])
-        loss = self.agreement * jensen_shannon(*views.unlabelled).mean()
         with model.statistics_frozen():
-            for i, j in ((0, 1), (1, 0)):
-                attacked = attack(model, i, views.images[i], y, self.epsilon)
-                loss = loss + self.adversarial * soft_cross_entropy(model(attacked, j), views.logits[i]).mean()
-        return Terms(views.labelled, loss)
+            fooled = [model(attack(model, i, views.images[i], y, self.epsilon), 1 - i) for i in (0, 1)]
+        terms = {
+            "js": self.agreement * jensen_shannon(*views.unlabelled).mean(),
+            "adversarial": self.adversarial * soft_cross_entropy(torch.stack(fooled), views.logits).mean(1).sum(),
+        }
+        return Terms(views.labelled, terms)

@@ -35,5 +35,8 @@ class FreeMatch(Method):
         self.mean_p.lerp_(p.softmax(1).mean(0), 1 - self.momentum)
         self.shares.lerp_(F.one_hot(guesses, self.classes).to(p).mean(0), 1 - self.momentum)
         accepted = is_confident(p, self.confidence * self.mean_p[guesses] / self.mean_p.max())
-        fair = self.fairness_weight * fairness(q, accepted, self.mean_p, self.shares)
-        return Terms(labelled, self.weight * pseudo_label(q, p, accepted).mean() + fair, accepted)
+        terms = {
+            "pseudo": self.weight * pseudo_label(q, p, accepted).mean(),
+            "fairness": self.fairness_weight * fairness(q, accepted, self.mean_p, self.shares),
+        }
+        return Terms(labelled, terms, accepted)

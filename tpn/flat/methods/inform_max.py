@@ -16,4 +16,5 @@ class InformMax(Method):
 
     def loss(self, model: FlatModel, batch: Batch) -> Terms:
         labelled, p = model.together(batch.labelled(), batch.weak())
-        return Terms(labelled, self.lambda_ent * entropy(p).mean() - self.lambda_div * marginal_entropy(p))
+        terms = {"entropy": self.lambda_ent * entropy(p).mean(), "diversity": -self.lambda_div * marginal_entropy(p)}
+        return Terms(labelled, terms)

@@ -17,4 +17,5 @@ class PseudoEntropy(Method):
     def loss(self, model: FlatModel, batch: Batch) -> Terms:
         labelled, p = model.together(batch.labelled(), batch.weak())
         accepted = is_confident(p, self.threshold)
-        return Terms(labelled, self.a * (pseudo_label(p, p, accepted) + entropy(p)).mean(), accepted)
+        terms = {"pseudo": self.a * pseudo_label(p, p, accepted).mean(), "entropy": self.a * entropy(p).mean()}
+        return Terms(labelled, terms, accepted)

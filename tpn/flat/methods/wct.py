@@ -42,25 +42,26 @@ class WCT(Method):
         views = two_views(model, batch)
         guesses = [model.guess(batch.weak(), i) for i in (0, 1)] if self.weak_guesses else views.unlabelled
         y = mixture(*guesses).argmax(1)
-        pseudo = cross_entropy(views.unlabelled, y.expand(2, -1)).sum(0)
-        loss = self.agreement * (jensen_shannon(*views.unlabelled) + self.pseudo * pseudo).mean()
+        terms = {
+            "js": self.agreement * jensen_shannon(*views.unlabelled).mean(),
+            "pseudo": self.agreement * self.pseudo * cross_entropy(views.unlabelled, y.expand(2, -1)).sum(0).mean(),
+        }
         if self.diversity:
-            loss = loss - self.diversity * early_diversity(views.unlabelled, batch.progress).sum()
+            terms["diversity"] = -self.diversity * early_diversity(views.unlabelled, batch.progress).sum()
         if self.adversarial:
             some = slice(None, None, max(1, self.attack_every))
             y = torch.cat([batch.labels, y])[some]
             with model.statistics_frozen():
-                for i in (0, 1):
-                    loss = loss + self.adversarial * self.resist(
-                        model, i, views.images[i, some], views.logits[i, some], y
-                    )
-        return Terms(views.labelled, loss)
+                one, other = (self.resist(model, i, views.images[i, some], views.logits[i, some], y) for i in (0, 1))
+            terms |= {name: self.adversarial * (one[name] + other[name]) for name in one}
+        return Terms(views.labelled, terms)
 
-    def resist(self, model: FlatModel, i: int, x: Tensor, p: Tensor, y: Tensor) -> Tensor:
-        """`L_w + penalty · L_gp` of the other network, under an attack on network `i`."""
+    def resist(self, model: FlatModel, i: int, x: Tensor, p: Tensor, y: Tensor) -> dict[str, Tensor]:
+        """Return `L_w` and `penalty · L_gp` of the other network, under an attack on network `i`."""
         attacked = attack(model, i, x, y, self.epsilon)
-        loss = wasserstein(model(attacked, 1 - i), p).mean()
+        terms = {"wasserstein": wasserstein(model(attacked, 1 - i), p).mean()}
         if self.penalty:
             between = x.lerp(attacked, torch.rand_like(x[:, :1, :1, :1])).requires_grad_()
-            loss = loss + self.penalty * gradient_penalty(model(between, 1 - i), y, between, self.two_sided).mean()
-        return loss
+            penalties = gradient_penalty(model(between, 1 - i), y, between, self.two_sided, model.unit)
+            terms["penalty"] = self.penalty * penalties.mean()
+        return terms

@@ -1,0 +1,77 @@
+"""Comparing few-shot models that are each trained on their own."""
+
+import threading
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from tpn.comparison.results import Comparison, Trial
+from tpn.comparison.run import run_comparison
+from tpn.comparison.variants import Variant, check_distinct, check_protocol, plan_seeds, read_variants
+from tpn.fewshot.config import HEADS, EvalConfig
+from tpn.fewshot.evaluate import evaluate
+from tpn.fewshot.head import GraphHead
+from tpn.fewshot.model import own_head
+from tpn.fewshot.plan import FOR_ANY_HEAD, FewShotPlan, make_plan
+from tpn.fewshot.train import train
+from tpn.plugins import split_options
+from tpn.recipes import Settings, flatten
+from tpn.runner.device import pick_device
+
+TEST_EPISODES = 2000
+FOR_GRAPHS = ("model.neighbours", "model.alpha", "model.learn_alpha", "model.bounded_sigma")
+
+
+def plan_comparison(
+    names: list[str], seeds: int, recipe: str | None, overrides: Settings, resumed: Path | None = None
+) -> list[Variant[FewShotPlan]]:
+    """Plan each of `names`, or with none the one run that `overrides` describe, and refuse what would be unfair."""
+    asked = read_variants(names, "fewshot", HEADS, "model.head") if names else {}
+    asked = asked or {Path(split_options(make_plan(recipe, overrides).config.model.head)[0]).stem: {}}
+    planned = plan_seeds(asked, seeds, recipe, overrides, make_plan, resumed)
+    recipes = {plans[0].recipe for plans in planned.values()}
+    if FOR_ANY_HEAD in recipes and len(recipes) > 1 and not recipes & {"pretrained", "small", "small-long"}:
+        planned = plan_seeds(asked, seeds, FOR_ANY_HEAD, overrides, make_plan, resumed)
+    variants = [
+        Variant(title, plans, Path(plans[0].recipe).name, _effective(plans[0])) for title, plans in planned.items()
+    ]
+    check_protocol(variants, {variant.title: {"their recipes": variant.protocol} for variant in variants})
+    check_distinct(variants)
+    return variants
+
+
+def compare(
+    variants: list[Variant[FewShotPlan]],
+    out: Path | None = None,
+    resume: bool = False,
+    device: str | None = None,
+    stop: threading.Event | None = None,
+) -> Comparison:
+    """Train each variant, and score it with its own head on episodes of its own shape. All have the same seed."""
+
+    def trial(plan: FewShotPlan, folder: Path) -> Trial | None:
+        outcome, config = train(plan, folder, resume, device, stop), plan.config
+        if not outcome.finished:
+            return None
+        kind = {name: getattr(config, name) for name in ("data", "imbalance", "unlabelled", "distractors")}
+        result = evaluate(EvalConfig(run=str(folder), episodes=TEST_EPISODES, **kind), device)
+        return Trial(outcome, Path(config.model.encoder).name, result.accuracy, outcome.kept["val_accuracy"])
+
+    pick_device(device)
+    plans = [variant.plans[0] for variant in variants]
+    kinds = (f"{plan.config.way}-way {plan.config.shot}-shot episodes of {plan.store.name}" for plan in plans)
+    return run_comparison(
+        variants, trial, "accuracy", f"{TEST_EPISODES} {', '.join(dict.fromkeys(kinds))}", out, resume
+    )
+
+
+def _effective(plan: FewShotPlan) -> Settings:
+    config, head = plan.config, own_head(plan.config.model)
+    named = replace(config, model=replace(config.model, head=split_options(config.model.head)[0]))
+    settings = flatten(asdict(named) | {"head": {name: getattr(head, name) for name in head.__dataclass_fields__}})
+    if isinstance(head, GraphHead):  # whose options are also the model's settings
+        return (
+            settings
+            | {f"model.{name}": settings[f"head.{name}"] for name in ("neighbours", "alpha")}
+            | dict.fromkeys(("head.neighbours", "head.alpha"))
+        )
+    return settings | dict.fromkeys(FOR_GRAPHS[:3] if head.learns_sigma else FOR_GRAPHS)
