@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
 RELEASED = [f"tests/released/manual/{path.name}" for path in sorted(ROOT.glob("tests/released/manual/*.md"))]
 FILES = {
-    "docs/extend.md": ["matching.py", "patches.py", "pi_model.py", "manifest.py"],
+    "docs/extend.md": ["matching.py", "patches.py", "consistency.py", "manifest.py"],
     "tests/released/manual/extend.md": ["neighbour.py", "pi_model.py", "manifest.py"],
 }
 COMMAND = re.compile(r"^(tpn-\w+|python -m tpn\.flat) (?!.*--ilsvrc)(.*)", re.MULTILINE)
@@ -119,7 +119,7 @@ def test_the_released_head_works(run, capsys):
 @pytest.mark.parametrize("page", FILES)
 def test_the_method_works(page, capsys):
     write_files(page)
-    result, _ = printed(flat, capsys, "--method", "pi_model.py", "--options.weight", 3, "--steps", 30)
+    result, _ = printed(flat, capsys, "--method", FILES[page][-2], "--options.weight", 3, "--steps", 30)
     assert "weight: 3" in Path(result["run"], "config.yaml").read_text("utf-8") and result["error"] < 70
 
 

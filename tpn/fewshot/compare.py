@@ -1,7 +1,7 @@
 """Comparing few-shot models that are each trained on their own."""
 
 import threading
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields
 from pathlib import Path
 
 from tpn.comparison.results import Comparison, Trial
@@ -18,7 +18,6 @@ from tpn.recipes import Settings, flatten
 from tpn.runner.device import pick_device
 
 TEST_EPISODES = 2000
-FOR_GRAPHS = ("model.neighbours", "model.alpha", "model.learn_alpha", "model.bounded_sigma")
 
 
 def plan_comparison(
@@ -65,13 +64,13 @@ def compare(
 
 
 def _effective(plan: FewShotPlan) -> Settings:
-    config, head = plan.config, own_head(plan.config.model)
-    named = replace(config, model=replace(config.model, head=split_options(config.model.head)[0]))
-    settings = flatten(asdict(named) | {"head": {name: getattr(head, name) for name in head.__dataclass_fields__}})
-    if isinstance(head, GraphHead):  # whose options are also the model's settings
-        return (
-            settings
-            | {f"model.{name}": settings[f"head.{name}"] for name in ("neighbours", "alpha")}
-            | dict.fromkeys(("head.neighbours", "head.alpha"))
-        )
-    return settings | dict.fromkeys(FOR_GRAPHS[:3] if head.learns_sigma else FOR_GRAPHS)
+    """Return the run's settings with its head's options spelled out, and without those that the head ignores."""
+    settings, head = flatten(asdict(plan.config)), own_head(plan.config.model)
+    for name in "neighbours", "alpha":  # A head that takes these has them among its options.
+        del settings[f"model.{name}"]
+    if not isinstance(head, GraphHead):
+        del settings["model.learn_alpha"]
+    if not head.learns_sigma:
+        del settings["model.bounded_sigma"]
+    options = {f"head.{field.name}": getattr(head, field.name) for field in fields(head)}
+    return settings | options | {"model.head": split_options(plan.config.model.head)[0]}

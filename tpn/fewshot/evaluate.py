@@ -31,7 +31,8 @@ DRAWN_WAY, DRAWN_IMAGES = 20, 400
 
 def evaluate(config: EvalConfig, device: str | None = None) -> Evaluation:
     """Score each run's heads at each shot, all on the same episodes. `tpn.evaluate` takes the settings as arguments."""
-    chosen, entrants = pick_device(device), [Entrant.open(config, run) for run in config.runs or [None]]
+    chosen = pick_device(device)
+    entrants = [Entrant.open(config, run) for run in config.runs] or [Entrant.open(config, None)]
     first = entrants[0]
     check_same(digest(first.store.fingerprint, config))
     drawn, classes = _episodes(config, entrants)

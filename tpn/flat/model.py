@@ -29,8 +29,9 @@ class FlatModel(nn.Module):
     def __init__(self, config: NetworkConfig, encoders: Iterable[Encoder], classes: int) -> None:
         super().__init__()
         self.noise = config.noise
-        self.networks: Any = nn.ModuleList(Network(encoder, classes) for encoder in encoders)
-        self.unit: float = self.networks[0].encoder.architecture.options.get("deviation", 1.0)
+        networks = [Network(encoder, classes) for encoder in encoders]
+        self.networks: Any = nn.ModuleList(networks)
+        self.unit: float = networks[0].encoder.architecture.options.get("deviation", 1.0)
         """One unit of the networks' input, in pixels of 0..1."""
         for module in self.modules():
             if isinstance(module, Dropout) and not config.dropout:

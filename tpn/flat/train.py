@@ -74,10 +74,10 @@ def new_model(plan: FlatPlan, networks: int) -> FlatModel:
     hashes = np.concatenate([store.hashes, extra.hashes]) if extra else store.hashes
     seen = Seen(store.class_names if store.named else [], hashes[plan.data.pool])
 
-    options = {"width": config.network.width} | (_pixel_moments(plan) if config.network.standardise else {})
+    moments = _pixel_moments(plan) if config.network.standardise else {}
 
     def new_encoder() -> Encoder:
-        encoder = source.build(**options)
+        encoder = source.build(width=config.network.width, **moments)
         encoder.learns_from(store, {"train": seen})
         return encoder.freeze(source.kind in ("timm", "model"))
 
