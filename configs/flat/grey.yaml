@@ -1,10 +1,10 @@
 # The default for fewer than 5,000 grey images of strokes, such as digits and characters, of up to 48 px.
 mixed_precision: false  # in bfloat16, a wrong cluster settles more often
-steps: 2000
-validate_every: 200
+steps: 1500
+validate_every: 150
 labelled_batch: 20
-unlabelled_batch: 64
-ramp: 0.3
+unlabelled_batch: 128
+ramp: 0.1
 average: 0.99
 strong_labelled: true
 network: {name: fast, width: 16}

@@ -8,3 +8,6 @@ average: 0.999
 weak: {shift: 0.0625}
 strong: {shift: 0.0625}
 optimiser: {name: adam, lr: 0.003, warmup: 0.26667, schedule: cosine}
+cases:
+  # Their papers need a heavy view.
+  - {for_methods: [dcc, fixmatch, flexmatch, freematch, softmatch], strong: {randaugment: 2, cutout: 0.5}}

@@ -12,3 +12,5 @@ cases:
   - {for_methods: [supervised, entropy, inform_max], smoothing: 0.1}
   - {for_methods: [pi_model, temporal_ensembling, mean_teacher, mixmatch], ramp: 0.26667}
   - {for_methods: [mean_teacher], average: 0.999}
+  # Their papers need a heavy view.
+  - {for_methods: [dcc, fixmatch, flexmatch, freematch, softmatch], strong: {randaugment: 2, cutout: 0.5}}

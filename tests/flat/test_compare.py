@@ -45,7 +45,7 @@ def test_a_sweep_is_plotted_and_its_table_shows_the_budget(capsys):
     assert list(csv.DictReader(Path("out/comparison.csv").read_text("utf-8-sig").splitlines())) == rows
 
 
-@pytest.mark.parametrize("name", shipped_recipes("flat/compare"))
+@pytest.mark.parametrize("name", sorted(shipped_recipes("flat/compare").keys() - {"wct-additions"}))
 def test_shipped_comparisons_run_under_their_papers_protocol(name):
     variants = plan_comparison([name], 1, "paper", {})
     assert len(variants) > 1 and {variant.protocol for variant in variants} == {f"paper-{name.split('-')[0]}"}
@@ -58,12 +58,21 @@ def test_every_method_and_a_users_own_take_one_protocol(recipe):
     assert len({repr((each.network, each.steps, each.unlabelled_batch, each.optimiser)) for each in configs}) == 1
 
 
+@pytest.mark.parametrize("name", ["sweep.png", "comparison.csv"])
+def test_a_users_file_is_not_overwritten(name, capsys):
+    Path(name).write_text("mine")
+    assert name in refusal(flat, capsys, "--compare", "supervised,dcc", "--out", ".", "--resume")
+
+
 def test_a_recipe_may_not_favour_a_method_but_a_variant_may_differ():
     Path("recipe.yaml").write_text("base: grey\ncases: [{for_methods: [dcc], steps: 9000}]")
     with pytest.raises(InputError, match="would differ in steps"):
         plan_comparison(["supervised,dcc"], 1, "recipe.yaml", {})
+    Path("both.yaml").write_text("a: {method: dcc, steps: 10}\nb: {method: supervised, steps: 10}")
+    assert len(plan_comparison(["both.yaml"], 1, "recipe.yaml", {})) == 2
+    assert len(plan_comparison(["wct-additions"], 1, None, {})) == 3
     Path("mine.yaml").write_text("long: {steps: 9000}")
     assert [variant.settings["steps"] for variant in plan_comparison(["supervised,mine.yaml"], 1, None, {})] == [
-        2000,
+        1500,
         9000,
     ]

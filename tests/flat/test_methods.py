@@ -164,6 +164,14 @@ def test_flexmatch_lowers_the_thresholds_of_the_classes_with_few_confident_image
     assert total(second).item() == pytest.approx((accepted * ce(p.argmax(1), q)).mean())
 
 
+def test_vat_keeps_its_step_where_the_network_is_sure():
+    model, given, inputs = linear(40 * WEIGHTS[0]).float(), batch(), []
+    given.labelled, given.weak = (lambda images=images: view(images)().float() for images in (LABELLED, WEAK))
+    model.register_forward_pre_hook(lambda _, images: inputs.append(images[0].detach()))
+    method_of("vat").loss(model, given)
+    assert (inputs[-1] - inputs[-2]).flatten(1).norm(dim=1).max() == pytest.approx(2, abs=1e-3)
+
+
 def test_mixup_blends_images_and_labels_alike():
     terms = method_of("mixup").loss(linear(WEIGHTS[0]), batch())
     assert terms.labelled_loss.item() == pytest.approx(

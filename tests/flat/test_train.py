@@ -115,8 +115,20 @@ def test_an_index_stands_for_one_image_of_the_pool(labelled_in_pool):
     task = make_runner(plan, make_method(plan), Path(), torch.device("cpu")).phases[0].task
     images = np.concatenate([plan.data.store.images, plan.data.extra.images])
     for batch in (task.batch(Step(number, 0)) for number in range(5)):
-        assert np.array_equal((255 * batch.weak()).round()[:, 0], images[task.pool[batch.indices], ..., 0])
+        assert np.array_equal(
+            (255 * batch.weak()).round()[:, 0], images[task.pool[task.numbers.argsort()[batch.indices]], ..., 0]
+        )
     assert np.isin(plan.data.labelled, task.pool).sum() == 50 * labelled_in_pool
+
+
+def test_an_index_tells_nothing_of_the_hidden_label():
+    images, labels = pattern_images(4, each=300, size=16)
+    np.savez("split.npz", images=images, labels=labels, split=np.where(np.arange(1200) % 10, "train", "test"))
+    plan = make_plan(None, TINY | {"data": "split.npz", "unlabelled_batch": 1000})
+    task = make_runner(plan, make_method(plan), Path(), torch.device("cpu")).phases[0].task
+    batch = task.batch(Step(0, 0))
+    hidden = plan.data.store.labels[task.pool[task.unlabelled.draw(0)]]
+    assert abs(np.corrcoef(batch.indices, hidden)[0, 1]) < 0.15
 
 
 def test_a_standardised_input_is_kept_with_the_model_and_sets_the_unit():

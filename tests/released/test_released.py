@@ -10,7 +10,7 @@ import torch
 
 import tpn
 from episodes.catalog import open_store
-from tests.helpers import error, printed, refusal
+from tests.helpers import error, printed
 from tpn.cli import flat, train
 from tpn.flat.trained import load_classifier
 
@@ -73,6 +73,9 @@ def test_a_table(expected):
 def test_a_comparison_keeps_the_recipes_that_it_began_with(expected, capsys):
     shutil.copytree("wct", "both/wct/seed-0")
     flags = ["--data", "store", "--device", "cpu", "--out", "both", "--resume", "--seeds", 2, "--compare"]
-    assert "dcc cannot join it fairly" in refusal(flat, capsys, *flags, "wct,dcc")
-    assert len(printed(flat, capsys, *flags, "wct")[0]["variants"]["wct"]["errors"]) == 2
+    result, notes = printed(flat, capsys, *flags, "wct,dcc")
+    assert "Left out dcc" in notes and len(result["variants"]["wct"]["errors"]) == 2
+    assert printed(flat, capsys, "--config", "grey", "--data", "store", "--out", "both/wct/seed-0", "--resume")[0][
+        "finished"
+    ]
     assert "diversity: 0" in Path("both/wct/seed-1/config.yaml").read_text()

@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _train(run: RunFlags, overrides: Settings, baseline: bool | None) -> None:
     from tpn.flat.plan import make_plan
 
-    plan = make_plan(run.recipe_or_saved(), overrides)
+    plan = make_plan(run.recipe_or_saved("flat"), overrides)
     config, labels, tested = plan.config, len(plan.data.labelled), len(plan.data.test)
     baseline = config.method != BASELINE and (config.data == FlatConfig.data if baseline is None else baseline)
 
@@ -66,7 +66,7 @@ def _train(run: RunFlags, overrides: Settings, baseline: bool | None) -> None:
     text = f"{result.error:.2f}% error on {tested} test images"
     if alone:
         text += (
-            f", from {labels} labelled images and {len(plan.data.pool) - labels} unlabelled ones. "
+            f", given {labels} labelled images and {len(plan.data.pool) - labels} unlabelled ones. "
             f"The labelled ones alone give {alone.error:.2f}%, with the same network and steps"
         )
     report(run.json, figures, f"{text}. The run is in {folder}.")

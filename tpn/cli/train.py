@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     from tpn.fewshot.plan import make_plan
 
-    plan = make_plan(run.recipe_or_saved(), flags)
+    plan = make_plan(run.recipe_or_saved("fewshot"), flags)
 
     from tpn.fewshot.train import train
 

@@ -1,6 +1,7 @@
 """What the two training commands share."""
 
 import logging
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from jsonargparse import ArgumentParser
 
 from tpn.cli.command import make_parser, report
 from tpn.cli.process import computing, stop_on_signal
-from tpn.recipes import Settings
+from tpn.recipes import Settings, shipped_recipes
 
 SEEDS = 3
 
@@ -31,14 +32,14 @@ class RunFlags:
     seeds: int | None
     """None for a single run."""
 
-    def recipe_or_saved(self) -> str | None:
+    def recipe_or_saved(self, track: str) -> str | None:
         """With no `--config`, a resumed run keeps its own. Refuses an `--out` that cannot take the run."""
         from tpn.runner.folder import check_out, earlier_recipe
 
         saved = check_out(self.out, self.resume)
         if self.resume and not saved:
             logging.getLogger(__name__).info("There is no run in %s yet, so this starts one.", self.out)
-        if saved and self.recipe == "paper" and earlier_recipe(self.out):  # That recipe has changed since.
+        if saved and self.recipe in shipped_recipes(track) and earlier_recipe(self.out):  # They have changed since.
             return saved
         return self.recipe or saved
 
@@ -98,6 +99,8 @@ def compare_and_report(track: ModuleType, run: RunFlags, overrides: Settings) ->
             done.measure: row.test.value,
             "deviation": row.test.spread,
             {"error": "errors", "accuracy": "accuracies"}[done.measure]: [trial.test for trial in row.trials],
+            "validation": None if math.isnan(row.validation.value) else row.validation.value,
+            "seconds": None if math.isnan(row.seconds) else row.seconds,
             "protocol": row.protocol,
             "network": row.trials[0].network,
             "steps": row.trials[0].outcome.step,

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from episodes.errors import counted
-from tpn.recipes import Settings
+from tpn.recipes import Settings, flatten
 from tpn.report.tables import Cell, Number, Table
 from tpn.runner.loop import Outcome
 
-TABLE, CURVES, SWEEP = "comparison", "comparison.png", "sweep.png"
+TABLE, CURVES_FIGURE, SWEEP_FIGURE = "comparison", "comparison.png", "sweep.png"
+IN_THE_TITLE = {"method", "model.head"}
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Trial:
     """One finished run. The figures are the comparison's measure, in percent."""
 
     outcome: Outcome
+    task: str
+    """What it was tested on, in words."""
     network: str
     test: float
     validation: float
@@ -28,6 +31,8 @@ class Trial:
 @dataclass(frozen=True)
 class Row:
     title: str
+    own: Settings
+    """What the variant set for itself."""
     protocol: str
     settings: Settings
     trials: list[Trial]
@@ -52,8 +57,6 @@ class Comparison:
     rows: list[Row]
     measure: str
     """`error` or `accuracy`."""
-    setting: str
-    """The task, in words."""
     finished: bool
     swept: str | None = None
     """The one setting that the variants differ in, if they are a sweep."""
@@ -61,13 +64,16 @@ class Comparison:
     @property
     def table(self) -> Table:
         protocols, seeds = dict.fromkeys(row.protocol for row in self.rows), len(self.rows[0].trials)
-        caption = f"{self.setting}, under the protocol {' or '.join(protocols)}, over {counted(seeds, 'seed')}."
+        tasks = "; ".join(dict.fromkeys(row.trials[0].task for row in self.rows))
+        caption = f"{tasks}, under the protocol {' or '.join(protocols)}, over {counted(seeds, 'seed')}."
         cells = [self._cells(row) for row in self.rows]
         caption += " ± is the deviation between seeds." * (seeds > 1)
         return Table(list(cells[0]), [list(each.values()) for each in cells], caption)
 
     def _cells(self, row: Row) -> dict[str, Cell]:
         worst = [trial.worst_class for trial in row.trials if trial.worst_class is not None]
+        own = ", ".join(f"{key} {value}" for key, value in flatten(row.own).items() if key not in IN_THE_TITLE)
+        has_own = any(flatten(each.own).keys() - IN_THE_TITLE for each in self.rows) and not self.swept
         return {
             "": row.title,
             f"Test {self.measure}, %": row.test,
@@ -77,6 +83,7 @@ class Comparison:
             "Network": row.trials[0].network,
             "Steps": Number(row.trials[0].outcome.step, form="d"),
             "Seconds a run": Number(row.seconds, form=".0f"),
+            **({"Its own settings": own} if has_own else {}),
         }
 
 

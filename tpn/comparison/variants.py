@@ -1,5 +1,6 @@
 """What is compared, and the checks that the comparison is fair. Imports no torch."""
 
+import logging
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +13,9 @@ from tpn.recipes import Settings, flatten, merge, nested, read_recipe, read_valu
 from tpn.runner.config import RunConfig
 from tpn.runner.folder import earlier_recipe
 
-SWEEP = re.compile(r"([\w.]+)=(.*)")
+log = logging.getLogger(__name__)
+
+SWEEP_FORM = re.compile(r"([\w.]+)=(.*)")
 
 
 class AnyPlan(Protocol):
@@ -28,6 +31,8 @@ Plan = TypeVar("Plan", bound=AnyPlan)
 @dataclass(frozen=True, eq=False)
 class Variant(Generic[Plan]):
     title: str
+    own: Settings
+    """What it sets for itself."""
     plans: list[Plan]
     """One for each seed."""
     protocol: str
@@ -47,11 +52,11 @@ def read_variants(names: list[str], track: str, package: str, key: str) -> dict[
     """
     variants: dict[str, Settings] = {}
     plugins, shipped = shipped_names(package), shipped_recipes(f"{track}/compare")
-    for name in [part for each in names for part in ([each] if SWEEP.match(each) else each.split(",")) if part]:
+    for name in [part for each in names for part in ([each] if SWEEP_FORM.match(each) else each.split(",")) if part]:
         plugin = split_options(name)[0]
         if name in shipped or (Path(name).is_file() and not name.endswith(".py") and name not in plugins):
             more = {str(title): settings or {} for title, settings in read_recipe(f"{track}/compare", name).items()}
-        elif sweep := SWEEP.match(name):
+        elif sweep := SWEEP_FORM.match(name):
             more = {f"{sweep[1]} = {each}": nested(sweep[1], read_value(each)) for each in sweep[2].split(",") if each}
         elif plugin in plugins or plugin.endswith(".py"):
             more = {Path(plugin).stem + name.removeprefix(plugin): nested(key, name)}
@@ -89,10 +94,8 @@ def plan_seeds(
     first = overrides.get("seed") or 0
     earlier = {title: earlier_recipe(resumed and resumed / _place(title, first)) for title in variants}
     if any(earlier.values()) and (new := [title for title, saved in earlier.items() if not saved]):
-        raise InputError(
-            f"Version 0.1 began {resumed}, with recipes that have changed since, so {new[0]} cannot join it fairly; "
-            "leave that out, or choose another `out`."
-        )
+        log.warning("Left out %s: version 0.1 began %s, and the recipes have changed since.", some_of(new), resumed)
+        variants = {title: settings for title, settings in variants.items() if earlier[title]}
     return {
         title: [
             make_plan(earlier[title] or recipe, merge(overrides, settings) | {"seed": seed})
@@ -117,11 +120,25 @@ def check_protocol(variants: list[Variant[Plan]], given: dict[str, Settings]) ->
     for variant in variants:
         first = firsts.setdefault(variant.settings["data"], variant)
         one, other = (flatten(given[each.title]) for each in (first, variant))
+        for key in flatten(first.own).keys() & flatten(variant.own).keys():
+            one[key] = other[key] = None
         if variant.settings["format"] > 1 and (keys := [key for key in one | other if one.get(key) != other.get(key)]):
             names = dict.fromkeys([first.protocol, variant.protocol])
             remedy = f"give `config` one protocol for both, such as {' or '.join(names)}"
             remedy = remedy if len(names) > 1 else "if that is meant, set it for each variant in a file for `compare`"
             raise InputError(f"'{first.title}' and '{variant.title}' would differ in {some_of(keys)}; {remedy}.")
+
+
+def check_same_test(variants: list[Variant[Plan]], test: Callable[[Plan], object]) -> None:
+    """Refuse variants on the same data for which `test` differs, as it does if one's encoder has seen some of it."""
+    firsts: dict[str, Variant[Plan]] = {}
+    for variant in variants:
+        first = firsts.setdefault(variant.settings["data"], variant)
+        if test(first.plans[0]) != test(variant.plans[0]):
+            raise InputError(
+                f"'{first.title}' and '{variant.title}' would be tested on different images; "
+                "use `data` that neither's encoder has been trained on."
+            )
 
 
 def swept_setting(variants: list[Variant[Plan]]) -> str | None:

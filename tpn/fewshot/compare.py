@@ -6,8 +6,10 @@ from pathlib import Path
 
 from tpn.comparison.results import Comparison, Trial
 from tpn.comparison.run import run_comparison
-from tpn.comparison.variants import Variant, check_distinct, check_protocol, plan_seeds, read_variants
+from tpn.comparison.variants import Variant, check_distinct, check_protocol, check_same_test, plan_seeds, read_variants
+from tpn.encoders.source import EncoderSource
 from tpn.fewshot.config import HEADS, EvalConfig
+from tpn.fewshot.entrant import new_classes
 from tpn.fewshot.evaluate import evaluate
 from tpn.fewshot.head import GraphHead
 from tpn.fewshot.model import own_head
@@ -31,9 +33,11 @@ def plan_comparison(
     if FOR_ANY_HEAD in recipes and len(recipes) > 1 and not recipes & {"pretrained", "small", "small-long"}:
         planned = plan_seeds(asked, seeds, FOR_ANY_HEAD, overrides, make_plan, resumed)
     variants = [
-        Variant(title, plans, Path(plans[0].recipe).name, _effective(plans[0])) for title, plans in planned.items()
+        Variant(title, asked[title], plans, Path(plans[0].recipe).name, _effective(plans[0]))
+        for title, plans in planned.items()
     ]
     check_protocol(variants, {variant.title: {"their recipes": variant.protocol} for variant in variants})
+    check_same_test(variants, _seen_test_classes)
     check_distinct(variants)
     return variants
 
@@ -53,24 +57,27 @@ def compare(
             return None
         kind = {name: getattr(config, name) for name in ("data", "imbalance", "unlabelled", "distractors")}
         result = evaluate(EvalConfig(run=str(folder), episodes=TEST_EPISODES, **kind), device)
-        return Trial(outcome, Path(config.model.encoder).name, result.accuracy, outcome.kept["val_accuracy"])
+        task = result.description + (f" ({result.caveat.strip()})" if result.caveat else "")
+        return Trial(outcome, task, Path(config.model.encoder).name, result.accuracy, outcome.kept["val_accuracy"])
 
     pick_device(device)
-    plans = [variant.plans[0] for variant in variants]
-    kinds = (f"{plan.config.way}-way {plan.config.shot}-shot episodes of {plan.store.name}" for plan in plans)
-    return run_comparison(
-        variants, trial, "accuracy", f"{TEST_EPISODES} {', '.join(dict.fromkeys(kinds))}", out, resume
-    )
+    return run_comparison(variants, trial, "accuracy", out, resume)
+
+
+def _seen_test_classes(plan: FewShotPlan) -> list[str]:
+    """Return those that are left out of the test because the encoder comes from a run that has seen them."""
+    seen = EncoderSource(plan.config.model.encoder, plan.config.size).seen
+    return new_classes(plan.store, "test", seen, is_own=True)[2] if seen and plan.store.turns == 1 else []
 
 
 def _effective(plan: FewShotPlan) -> Settings:
     """Return the run's settings with its head's options spelled out, and without those that the head ignores."""
     settings, head = flatten(asdict(plan.config)), own_head(plan.config.model)
-    for name in "neighbours", "alpha":  # A head that takes these has them among its options.
-        del settings[f"model.{name}"]
+    options = {f"head.{field.name}": getattr(head, field.name) for field in fields(head)}
+    for name in "neighbours", "alpha":
+        settings[f"model.{name}"] = options.pop(f"head.{name}", None)
     if not isinstance(head, GraphHead):
         del settings["model.learn_alpha"]
     if not head.learns_sigma:
         del settings["model.bounded_sigma"]
-    options = {f"head.{field.name}": getattr(head, field.name) for field in fields(head)}
     return settings | options | {"model.head": split_options(plan.config.model.head)[0]}

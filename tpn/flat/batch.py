@@ -18,6 +18,8 @@ class Batch:
 
     labels: Tensor
     """`[labelled images]`."""
+    shares: Tensor
+    """`[classes]`: each one's share of all the labelled images."""
     indices: Tensor
     """`[unlabelled images]`: each one's number in the pool, which stays the same for the whole run."""
     progress: float

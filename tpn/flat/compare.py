@@ -5,10 +5,12 @@ import threading
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from episodes.cards import card_for
 from episodes.store import Store
 from tpn.comparison.results import Comparison, Trial
 from tpn.comparison.run import run_comparison
-from tpn.comparison.variants import Variant, check_distinct, check_protocol, plan_seeds, read_variants
+from tpn.comparison.variants import Variant, check_distinct, check_protocol, check_same_test, plan_seeds, read_variants
+from tpn.encoders.config import BUILT_IN
 from tpn.flat.config import METHODS, FlatConfig
 from tpn.flat.plan import FlatPlan, make_plan
 from tpn.flat.train import make_method, train
@@ -36,11 +38,13 @@ def plan_comparison(
 
     variants, given = [], {}
     for title, plans in plan_seeds(asked, seeds, recipe, overrides, plan_sharing_stores, resumed).items():
-        first, shared = plans[0], overrides | {"method": plans[0].config.method}
+        first, card = plans[0], card_for(plans[0].data.store)
+        shared = overrides | {"method": (overrides | asked[title]).get("method", first.config.method)}
         protocol = Path(recipe_name("flat", first.recipe, shared)).name
-        variants.append(Variant(title, plans, protocol, _effective(first)))
-        given[title] = resolve("flat", first.recipe, shared) | dict.fromkeys(OF_THE_METHOD)
+        variants.append(Variant(title, asked[title], plans, protocol, _effective(first)))
+        given[title] = resolve("flat", first.recipe, shared, card=card and card.name) | dict.fromkeys(OF_THE_METHOD)
     check_protocol(variants, given)
+    check_same_test(variants, lambda plan: len(plan.data.test))
     check_distinct(variants)
     return variants
 
@@ -57,12 +61,11 @@ def compare(
         if result.error is None:
             return None
         validation = 100 - result.outcome.kept.get("val_accuracy", math.nan)
-        return Trial(result.outcome, _network(plan.config), result.error, validation, result.worst_class_error)
+        task = f"{plan.data.store.name} with {len(plan.data.labelled)} labels"
+        return Trial(result.outcome, task, _network(plan.config), result.error, validation, result.worst_class_error)
 
     pick_device(device)
-    data = [variant.plans[0].data for variant in variants]
-    setting = ", ".join(dict.fromkeys(f"{each.store.name} with {len(each.labelled)} labels" for each in data))
-    return run_comparison(variants, trial, "error", setting, out, resume)
+    return run_comparison(variants, trial, "error", out, resume)
 
 
 def _effective(plan: FlatPlan) -> Settings:
@@ -71,6 +74,10 @@ def _effective(plan: FlatPlan) -> Settings:
         del settings["network.dropout"]
     if plan.config.encoder_name != "fast":
         del settings["network.width"]
+    if plan.config.encoder:
+        del settings["network.name"]
+    if plan.config.encoder_name not in BUILT_IN:
+        del settings["network.standardise"]
     return settings | {"labels": len(plan.data.labelled)}
 
 

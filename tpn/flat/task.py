@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from episodes.errors import InputError
 from episodes.pixels import load_batch, send
 from episodes.sampling.batches import BatchSampler
 from episodes.sampling.semi import Division
@@ -36,11 +37,14 @@ class FlatTask(Task):
         self.model, self.method, self.data, self.config = model, method, data, config
         labels = data.store.labels[data.labelled]
         self.labelled = BatchSampler(data.labelled, config.labelled_batch, config.seed, "labelled batch", labels)
+        self.shares = (np.bincount(labels) / len(labels)).astype(np.float32)
         others = data.pool[~np.isin(data.pool, data.labelled)]
         self.pool = data.pool if config.labelled_in_pool or not len(others) else others
         self.unlabelled = BatchSampler(
             np.arange(len(self.pool)), config.unlabelled_batch, config.seed, "unlabelled batch"
         )
+        # The pool may be sorted by class, so an image's place in it would give its hidden label away.
+        self.numbers = generator(0, "pool numbers").permutation(len(self.pool))
         method.build(len(self.pool))
 
     def batch(self, step: Step) -> Batch:
@@ -50,7 +54,8 @@ class FlatTask(Task):
         assert step.averaged is None or isinstance(step.averaged, FlatModel)
         return Batch(
             send(self.data.store.labels[rows], device),
-            send(indices, device),
+            send(self.shares, device),
+            send(self.numbers[indices], device),
             step.progress,
             step.averaged,
             generator(self.config.seed, "augment", step.number),
@@ -79,6 +84,8 @@ class FlatTask(Task):
         if supervised is None:
             supervised = cross_entropy(terms.labelled, labels, self.config.smoothing).mean(-1).sum()
         others = terms.unlabelled if isinstance(terms.unlabelled, dict) else {"unlabelled": terms.unlabelled}
+        if "labelled" in others:
+            raise InputError("A method's term cannot be called labelled; rename it, or give it as labelled_loss.")
         weight, zero = ramp(step.progress, self.config.ramp), supervised.new_zeros(())
         parts = {"loss_labelled": supervised} | {f"loss_{name}": zero + weight * term for name, term in others.items()}
         figures = {

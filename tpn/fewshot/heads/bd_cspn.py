@@ -33,6 +33,6 @@ class BDCSPN(Head):
         confidence = asked.log_softmax(-1).masked_fill(~guessed, -torch.inf)
         padded = F.pad(confidence, (0, 0, 0, self.confident + 1), value=-torch.inf)
         first_left_out = padded.topk(self.confident + 1, -2).values[..., -1:, :]
-        members = torch.cat([one_hot > 0, confidence > first_left_out], -2)
-        weights = logits.masked_fill(~members, -torch.inf).softmax(-2)
+        is_taken = torch.cat([one_hot > 0, confidence > first_left_out], -2)
+        weights = logits.masked_fill(~is_taken, -torch.inf).softmax(-2)
         return self.temperature * products(z[..., support.count :, :], unit(weights.mT @ z))

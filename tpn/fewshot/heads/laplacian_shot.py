@@ -31,8 +31,8 @@ class LaplacianShot(Head):
         known, unknown = shifted_to_support(support.vectors, one_hot, queries.vectors)
         z = torch.cat([known, unknown], -2)
         p = (TEMPERATURE * products(unit(z), unit(class_means(known, one_hot)))).softmax(-1)
-        members = F.one_hot(p.argmax(-1), p.shape[-1]).to(p)
-        prototypes = (p * members / members.sum(-2, keepdim=True).clamp(min=1)).mT @ z
+        guessed = F.one_hot(p.argmax(-1), p.shape[-1]).to(p)
+        prototypes = (p * guessed / guessed.sum(-2, keepdim=True).clamp(min=1)).mT @ z
         logits = unary = nearness(unknown, prototypes)
         graph = self.weight * self._graph(unknown.detach())
         for _ in range(self.steps):

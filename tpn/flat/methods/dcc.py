@@ -26,7 +26,7 @@ class DCC(Method):
     dynamic: bool = True
     """False weighs every image alike: the plain consistency of the paper's ablation."""
     diversity: Weight = 0.0
-    """Not in the paper: the weight of `−H(mean q)`, against one class swallowing another. It fades out by mid-run."""
+    """Not in the paper: the weight of `early_diversity`, against one class swallowing another."""
 
     def loss(self, model: FlatModel, batch: Batch) -> Terms:
         # The weak view has BatchNorm's statistics to itself. With the strong view's, its guesses drift.
@@ -38,5 +38,5 @@ class DCC(Method):
             "scpl": self.beta * tsallis_entropy(p, self.m).mean(),
         }
         if self.diversity:
-            terms["diversity"] = -self.diversity * early_diversity(q, batch.progress)
+            terms["diversity"] = -self.diversity * early_diversity(q, batch.shares, batch.progress)
         return Terms(labelled, terms, weights)

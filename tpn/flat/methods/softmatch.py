@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import torch
 import torch.nn.functional as F
 
+from episodes.config import check_range
 from tpn.flat.batch import Batch
 from tpn.flat.method import Method, Terms
 from tpn.flat.model import FlatModel
@@ -24,6 +25,7 @@ class SoftMatch(Method):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_range(self, 0, 1, names="momentum")
         self.mean_p = torch.nn.Buffer(torch.full([self.classes], 1 / self.classes))
         self.mean, self.variance = (torch.nn.Buffer(torch.tensor(start)) for start in (1 / self.classes, 1.0))
 

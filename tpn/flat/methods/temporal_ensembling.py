@@ -19,8 +19,11 @@ class TemporalEnsembling(Method):
     weight: Weight = 30.0
     momentum: Weight = 0.6
 
-    def build(self, images: int) -> None:
+    def __post_init__(self) -> None:
+        super().__post_init__()
         check_range(self, 0, 1, names="momentum")
+
+    def build(self, images: int) -> None:
         self.ensemble = torch.nn.Buffer(torch.zeros(images, self.classes))
 
     def loss(self, model: FlatModel, batch: Batch) -> Terms:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from tpn.flat.batch import Batch
 from tpn.flat.method import Method, Terms
@@ -23,9 +24,12 @@ class VAT(Method):
     def loss(self, model: FlatModel, batch: Batch) -> Terms:
         labelled, images = model(batch.labelled()), batch.weak().requires_grad_()
         with model.statistics_frozen():
-            p = model(images)
+            with sdpa_kernel(SDPBackend.MATH):  # Fused attention has no second derivative.
+                p = model(images)
             # The paper's finite difference, of 1e-6, is lost in rounding. A second derivative is its exact limit.
             (slopes,) = torch.autograd.grad(divergence(p, p).sum(), images, create_graph=True)
             (direction,) = torch.autograd.grad((slopes * torch.randn_like(images)).sum(), images)
-            step = model.unit * self.epsilon * F.normalize(direction.flatten(1), eps=1e-30).view_as(images)
+            # By the largest entry first: where the network is sure, the squares would underflow.
+            direction = F.normalize(F.normalize(direction.flatten(1), p=torch.inf, eps=1e-37))
+            step = model.unit * self.epsilon * direction.view_as(images)
             return Terms(labelled, self.weight * divergence(model(images.detach() + step), p).mean())

@@ -36,7 +36,7 @@ class WCT(Method):
     weak_guesses: bool = False
     """Not in the paper: take `y` from a weak view, not from the views that are trained on."""
     diversity: Weight = 0.0
-    """Not in the paper: the weight of `−H(mean p_i)`, against one class swallowing another. It fades out by mid-run."""
+    """Not in the paper: the weight of `early_diversity`, against one class swallowing another."""
 
     def loss(self, model: FlatModel, batch: Batch) -> Terms:
         views = two_views(model, batch)
@@ -47,7 +47,7 @@ class WCT(Method):
             "pseudo": self.agreement * self.pseudo * cross_entropy(views.unlabelled, y.expand(2, -1)).sum(0).mean(),
         }
         if self.diversity:
-            terms["diversity"] = -self.diversity * early_diversity(views.unlabelled, batch.progress).sum()
+            terms["diversity"] = -self.diversity * early_diversity(views.unlabelled, batch.shares, batch.progress).sum()
         if self.adversarial:
             some = slice(None, None, max(1, self.attack_every))
             y = torch.cat([batch.labels, y])[some]
