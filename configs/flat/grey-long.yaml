@@ -3,9 +3,7 @@ base: grey
 steps: 5500
 validate_every: 550
 unlabelled_batch: 96
-ramp: 0.2
 strong: &warps {shift: 0.1, rotate: 20, zoom: 0.2, shear: 0.25, elastic: 0.06, spare: 0.05}
 network: {width: 24}
-optimiser: {lr: 0.01}
 cases:
   - {for_methods: [pi_model, temporal_ensembling, mixmatch], weak: *warps}

@@ -135,7 +135,7 @@ def plain_laplacian_shot(head, z, one_hot):
     [
         ("soft_kmeans", {}, plain_soft_kmeans, True),
         ("graph_kmeans", {"sigma": 0.4, "alpha": 0.5}, plain_graph_kmeans, True),
-        ("bd_cspn", {"confident": 3}, plain_bd_cspn, True),
+        ("bd_cspn", {"confident": 3, "temperature": 10}, plain_bd_cspn, True),
         ("laplacian_shot", {}, plain_laplacian_shot, True),
         ("pt_map", {"power": 0.5}, plain_pt_map, False),
         ("label_propagation", {"neighbours": 6}, plain_label_propagation, False),

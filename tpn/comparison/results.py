@@ -39,6 +39,12 @@ class Row:
     """One for each seed."""
 
     @property
+    def untold(self) -> str:
+        """Those of its own settings that the title does not spell out."""
+        each = (f"{key} = {value}" for key, value in flatten(self.own).items() if key not in IN_THE_TITLE)
+        return ", ".join(text for text in each if text != self.title)
+
+    @property
     def test(self) -> Number:
         return mean_and_deviation([trial.test for trial in self.trials])
 
@@ -72,8 +78,7 @@ class Comparison:
 
     def _cells(self, row: Row) -> dict[str, Cell]:
         worst = [trial.worst_class for trial in row.trials if trial.worst_class is not None]
-        own = ", ".join(f"{key} {value}" for key, value in flatten(row.own).items() if key not in IN_THE_TITLE)
-        has_own = any(flatten(each.own).keys() - IN_THE_TITLE for each in self.rows) and not self.swept
+        has_own = any(each.untold for each in self.rows)
         return {
             "": row.title,
             f"Test {self.measure}, %": row.test,
@@ -83,7 +88,7 @@ class Comparison:
             "Network": row.trials[0].network,
             "Steps": Number(row.trials[0].outcome.step, form="d"),
             "Seconds a run": Number(row.seconds, form=".0f"),
-            **({"Its own settings": own} if has_own else {}),
+            **({"Its own settings": row.untold} if has_own else {}),
         }
 
 

@@ -1,7 +1,7 @@
 """Liu, Song and Qin, *Prototype Rectification for Few-Shot Learning*, 2020.
 
 The queries are shifted to the support's mean. Each class takes its `Z` most confident queries beside its support, and
-its prototype becomes their mean under the weights `softmax(ε · cos(x, prototype))`. The scores are `ε · cos`.
+its prototype becomes their mean under the weights `softmax(ε · cos(x, prototype))`. The nearest by cosine wins.
 """
 
 from dataclasses import dataclass
@@ -15,14 +15,16 @@ from tpn.encoders.features import Features
 from tpn.fewshot.head import Head
 from tpn.plugins import Count, Weight
 
+LOGIT_SCALE = 10  # which only training feels
+
 
 @dataclass(eq=False)
 class BDCSPN(Head):
     kind = "assumes equal counts"  # The shift does.
     confident: Count = 8
     """`Z`."""
-    temperature: Weight = 10.0
-    """`ε`."""
+    temperature: Weight = 1.0
+    """`ε`. With the paper's 10, centred features give the support nearly all the weight."""
 
     def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
         known, unknown = shifted_to_support(support.vectors, one_hot, queries.vectors)
@@ -35,4 +37,4 @@ class BDCSPN(Head):
         first_left_out = padded.topk(self.confident + 1, -2).values[..., -1:, :]
         is_taken = torch.cat([one_hot > 0, confidence > first_left_out], -2)
         weights = logits.masked_fill(~is_taken, -torch.inf).softmax(-2)
-        return self.temperature * products(z[..., support.count :, :], unit(weights.mT @ z))
+        return LOGIT_SCALE * products(z[..., support.count :, :], unit(weights.mT @ z))
