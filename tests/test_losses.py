@@ -127,6 +127,6 @@ def test_gradient_penalty_of_a_linear_model(scale, two_sided):
 
 def test_diversity_is_the_divergence_from_the_labelled_shares_and_fades():
     logits, shares = torch.randn(2, 30, 3, dtype=torch.float64), torch.tensor([0.6, 0.3, 0.1], dtype=torch.float64)
-    expected = [-stats.entropy(mean, shares) - np.log(0.6) for mean in logits.softmax(2).mean(1)]
+    expected = [-stats.entropy(mean, shares) for mean in logits.softmax(2).mean(1)]
     assert losses.early_diversity(logits, shares, 0.25).tolist() == pytest.approx(np.divide(expected, 2))
     assert not losses.early_diversity(logits, shares, 0.5).any()

@@ -44,12 +44,9 @@ def marginal_entropy(logits: Tensor) -> Tensor:
 
 
 def early_diversity(logits: Tensor, shares: Tensor, progress: float) -> Tensor:
-    """`−KL(mean p ‖ shares)` up to a constant, which is `H(mean p)` for equal `shares` `[classes]`.
-
-    It fades out by the middle of a run, after which the classes may be as large as they are.
-    """
-    leaning = logits.softmax(-1).mean(-2) @ (shares / shares.max()).log()
-    return max(0, 1 - 2 * progress) * (marginal_entropy(logits) + leaning)
+    """`−KL(mean p ‖ shares)`, fading out by mid-run, after which the classes may be as large as they are."""
+    leaning = logits.softmax(-1).mean(-2) @ (shares / shares.max()).log()  # Equal shares then add no rounding.
+    return max(0, 1 - 2 * progress) * (marginal_entropy(logits) + leaning + shares.max().log())
 
 
 def tsallis_entropy(logits: Tensor, m: float) -> Tensor:

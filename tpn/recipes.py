@@ -150,6 +150,7 @@ def _tidy(kind: Any, value: Any, where: str) -> Any:
             if key not in known:
                 close = difflib.get_close_matches(str(key).lower(), known, 1)
                 remedy = f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}."
+                remedy += f" A method's own is options.{key}." * ("options" in known and not close)
                 raise InputError(f"There is no setting {where}{key}; {remedy}")
         return {key: _tidy(kinds[key], item, f"{where}{key}.") for key, item in value.items() if item is not None}
     if isinstance(value, list) and get_args(kind):

@@ -36,9 +36,9 @@ def test_a_sweep_is_plotted_and_its_table_shows_the_budget(capsys):
     result, _ = printed(flat, capsys, *FLAGS, "--compare", "steps=2,4", "--seeds", 1, "--out", "out")
     rows = list(csv.DictReader(Path("out/comparison.csv").read_text("utf-8-sig").splitlines()))
     assert [(row[""], row["Steps"], row["Network"]) for row in rows] == [
-        (f"steps = {n}", n, "fast, width 16") for n in "24"
+        (f"steps={n}", n, "fast, width 16") for n in "24"
     ]
-    assert float(rows[1]["Test error, %"]) == pytest.approx(result["variants"]["steps = 4"]["error"], abs=1e-4)
+    assert float(rows[1]["Test error, %"]) == pytest.approx(result["variants"]["steps=4"]["error"], abs=1e-4)
     assert float(rows[0]["Seconds a run"]) > 0 and "protocol grey" in Path("out/comparison.tex").read_text("utf-8")
     assert Path("out/sweep.png").exists()
     printed(flat, capsys, *FLAGS, "--compare", "steps=2,4", "--seeds", 1, "--out", "out", "--resume")

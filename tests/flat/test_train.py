@@ -209,3 +209,12 @@ def test_a_run_does_not_resume_after_its_method_was_edited(capsys):
     write(1, "  # a comment"), printed(flat, capsys, *flags)
     write(2)
     assert "weights.py has been edited" in refusal(flat, capsys, *flags)
+
+
+def test_a_method_that_fails_at_once_can_be_mended(capsys):
+    source = (Path(__file__).parents[2] / "tpn/flat/methods/entropy.py").read_text("utf-8")
+    flags = ["--method", "mine.py", "--steps", 2, "--out", "run", "--resume"]
+    Path("mine.py").write_text(source.replace(".mean()", ""), "utf-8")
+    assert "take its mean" in refusal(flat, capsys, *flags)
+    Path("mine.py").write_text(source, "utf-8")
+    assert printed(flat, capsys, *flags)[0]["finished"]

@@ -24,8 +24,9 @@ def draw_sweep(comparison: Comparison, setting: str, path: Path) -> None:
     with panels(path, rows=1, columns=2) as both:
         for axes, split in zip(both, ("validation", "test"), strict=True):
             each = np.array([[getattr(trial, split) for trial in row.trials] for row in rows])
-            if values[0] > 0 and values[-1] >= 20 * values[0]:
-                axes.set_xscale("log")
+            smallest = min(abs(value) for value in values if value)
+            if values[-1] >= 20 * smallest:
+                axes.set_xscale("symlog", linthresh=smallest)  # which has room for zero
                 axes.minorticks_off()
             axes.plot(values, each.mean(1), "o-", color=colour(0, 1), label="mean")
             axes.plot(np.repeat(values, each.shape[1]), each.ravel(), ".", color="grey", zorder=1, label="each seed")
@@ -43,13 +44,14 @@ def draw_curves(comparison: Comparison, path: Path) -> None:
             shade = colour(place, len(results))
             for axes, name in (loss, "loss"), (accuracy, "val_accuracy"), (fourth, "used" if selects else "accuracy"):
                 steps, values = _curves(runs, name)
-                axes.plot(steps, values.mean(0), color=shade)
+                axes.plot(steps, values.mean(0), ".-" if len(steps) < 20 else "-", color=shade)
                 axes.fill_between(steps, values.min(0), values.max(0), color=shade, alpha=0.2, linewidth=0)
                 axes.set(xlabel="step", title=CURVES[name])
             _mark_last_and_best(last_and_best, place, _curves(runs, "val_accuracy")[1], shade)
         titles = [title.replace("$", r"\$") for title in results]
         loss.figure.legend(loss.lines, titles, loc="outside upper center", ncols=min(len(titles), 6), frameon=False)
         last_and_best.set(yticks=range(len(titles)), yticklabels=titles, ylim=(len(titles) - 0.5, -0.5))
+        last_and_best.locator_params(axis="x", nbins=5)
         last_and_best.set_title("Validation accuracy, %: last ● and best |")
         if not any(_curves(runs, "val_accuracy")[0] for runs in results.values()):
             for axes in accuracy, last_and_best:

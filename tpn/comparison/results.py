@@ -41,7 +41,7 @@ class Row:
     @property
     def untold(self) -> str:
         """Those of its own settings that the title does not spell out."""
-        each = (f"{key} = {value}" for key, value in flatten(self.own).items() if key not in IN_THE_TITLE)
+        each = (f"{key}={value}" for key, value in flatten(self.own).items() if key not in IN_THE_TITLE)
         return ", ".join(text for text in each if text != self.title)
 
     @property
@@ -84,7 +84,7 @@ class Comparison:
             f"Test {self.measure}, %": row.test,
             "By seed": ", ".join(f"{trial.test:.2f}" for trial in row.trials),
             **({"Worst class of any seed, %": Number(max(worst), form=".1f")} if worst else {}),
-            "Validation, %": row.validation,
+            f"Validation {self.measure}, %": row.validation,
             "Network": row.trials[0].network,
             "Steps": Number(row.trials[0].outcome.step, form="d"),
             "Seconds a run": Number(row.seconds, form=".0f"),

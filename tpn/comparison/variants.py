@@ -57,7 +57,7 @@ def read_variants(names: list[str], track: str, package: str, key: str) -> dict[
         if name in shipped or (Path(name).is_file() and not name.endswith(".py") and name not in plugins):
             more = {str(title): settings or {} for title, settings in read_recipe(f"{track}/compare", name).items()}
         elif sweep := SWEEP_FORM.match(name):
-            more = {f"{sweep[1]} = {each}": nested(sweep[1], read_value(each)) for each in sweep[2].split(",") if each}
+            more = {f"{sweep[1]}={each}": nested(sweep[1], read_value(each)) for each in sweep[2].split(",") if each}
         elif plugin in plugins or plugin.endswith(".py"):
             more = {Path(plugin).stem + name.removeprefix(plugin): nested(key, name)}
         else:

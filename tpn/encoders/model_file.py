@@ -58,7 +58,11 @@ class ModelFile:
         """Read a run's model, or a model's file. `data` may tell the colour order of a `.t7` checkpoint."""
         path = Path(run).expanduser()
         if path.is_dir() and not (path := path / MODEL).is_file():
-            raise InputError(f"{path.parent} holds no {MODEL}; name a run that has reached its first validation.")
+            inner = min(path.parent.glob(f"*/seed-*/{MODEL}"), default=None)  # as in a comparison's folder
+            remedy = (
+                f"one of its runs, such as {inner.parent}" if inner else "a run that has reached its first validation"
+            )
+            raise InputError(f"{path.parent} holds no {MODEL}; name {remedy}.")
         if not path.exists():
             raise InputError(f"There is nothing at {path}; name a run's folder or a model's file.")
         if path.suffix == authors.SUFFIX:

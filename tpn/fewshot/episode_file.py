@@ -26,15 +26,21 @@ class EpisodeFile:
     keys: np.ndarray
     files: np.ndarray
     """For people and other programs."""
+    drawn_from: int
+    """The count of classes, of which a few episodes do not use all."""
 
     @classmethod
-    def of(cls, store: Store, rows: np.ndarray, drawn: dict[EpisodeShape, Episodes]) -> "EpisodeFile":
+    def of(cls, store: Store, rows: np.ndarray, drawn: dict[EpisodeShape, Episodes], drawn_from: int) -> "EpisodeFile":
         """Describe episodes of the store's sorted `rows`."""
         indices = np.zeros(rows[-1] + 1, np.int32)
         indices[rows] = np.arange(len(rows))
         files = np.array([store.image_name(row) for row in (rows % (len(store.labels) // store.turns)).tolist()])
         return cls(
-            _renumbered(drawn, indices), np.array(store.class_names)[store.labels[rows]], store.keys[rows], files
+            _renumbered(drawn, indices),
+            np.array(store.class_names)[store.labels[rows]],
+            store.keys[rows],
+            files,
+            drawn_from,
         )
 
     def within(self, store: Store, pool: Pool) -> dict[EpisodeShape, Episodes]:
@@ -53,7 +59,9 @@ class EpisodeFile:
         return _renumbered(self.drawn, rows)
 
     def write(self, path: Path) -> None:
-        about = json.dumps({"format": FORMAT, "shapes": [asdict(shape) for shape in self.drawn]})
+        about = json.dumps(
+            {"format": FORMAT, "drawn_from": self.drawn_from, "shapes": [asdict(shape) for shape in self.drawn]}
+        )
         parts = {
             f"{name}_{shape.shot}": part for shape, each in self.drawn.items() for name, part in each._asdict().items()
         }
@@ -72,7 +80,7 @@ class EpisodeFile:
                 if (about := json.loads(str(arrays["about"])))["format"] <= FORMAT:
                     shapes = [EpisodeShape(**each) for each in about["shapes"]]
                     drawn = {s: Episodes(*(arrays[f"{part}_{s.shot}"] for part in Episodes._fields)) for s in shapes}
-                    return cls(drawn, arrays["classes"], arrays["keys"], arrays["files"])
+                    return cls(drawn, arrays["classes"], arrays["keys"], arrays["files"], about["drawn_from"])
         except (FileNotFoundError, KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(
                 f"{path} holds no saved episodes; name a folder that tpn-eval wrote with `out`."

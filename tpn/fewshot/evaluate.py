@@ -75,7 +75,7 @@ def evaluate(config: EvalConfig, device: str | None = None) -> Evaluation:
         pretraining=" or ".join(dict.fromkeys(entrant.pretraining for entrant in entrants if entrant.pretraining)),
         seen_in_pretraining=any(entrant.seen_in_pretraining for entrant in entrants),
         accuracies=np.array([own for result in results.values() for *_, own in result]),
-        drawn=EpisodeFile.of(first.store, rows, drawn),
+        drawn=EpisodeFile.of(first.store, rows, drawn, classes),
     )
 
 
@@ -84,7 +84,7 @@ def _episodes(config: EvalConfig, entrants: list[Entrant]) -> tuple[dict[Episode
     store, own, pool = entrants[0].store, entrants[0].own, _common_pool(entrants)
     if config.episodes_from:
         saved = EpisodeFile.read(config.episodes_from)
-        return saved.within(store, pool), len(set(saved.classes))
+        return saved.within(store, pool), saved.drawn_from
     shapes = [config.shape(own.shape, shot) for shot in dict.fromkeys(config.shots or [own.shot])]
     if any(entrant.own.format > 1 for entrant in entrants):
         pool = without_near_duplicates(store, pool, max(shapes, key=lambda shape: shape.shot))

@@ -78,14 +78,15 @@ class Evaluation:
         groups = self._by_title()
         first, header = next(iter(groups)), ["Head", "Kind"]
         for score in groups[first]:
-            header += [f"{score.shot}-shot, %", f"Against {first}"][: min(2, len(groups))]
+            header += [f"{score.shot}-shot, %", f"{score.shot}-shot gain"][: min(2, len(groups))]
         rows: list[list[Cell]] = []
         for title, scores in groups.items():
             rows.append([title, scores[0].kind])
             for score in scores:
                 gain = "" if title == first else Number(score.gain, score.gain_ci95, "+.2f")
                 rows[-1] += [Number(score.accuracy, score.ci95), gain][: min(2, len(groups))]
-        return Table(header, rows, f"{self.description}. ± is the 95% interval.{self.caveat}")
+        gains = f" Gains are over {first}, episode by episode." * (len(groups) > 1)
+        return Table(header, rows, f"{self.description}. ± is the 95% interval.{gains}{self.caveat}")
 
     def _title(self, score: Score) -> str:
         return f"{score.head} of {score.run}" if any(each.run != score.run for each in self.scores) else score.head

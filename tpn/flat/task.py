@@ -86,6 +86,8 @@ class FlatTask(Task):
         others = terms.unlabelled if isinstance(terms.unlabelled, dict) else {"unlabelled": terms.unlabelled}
         if "labelled" in others:
             raise InputError("A method's term cannot be called labelled; rename it, or give it as labelled_loss.")
+        if wide := [name for name, term in others.items() if isinstance(term, Tensor) and term.numel() != 1]:
+            raise InputError(f"The method's {wide[0]} term is not one number; take its mean.")
         weight, zero = ramp(step.progress, self.config.ramp), supervised.new_zeros(())
         parts = {"loss_labelled": supervised} | {f"loss_{name}": zero + weight * term for name, term in others.items()}
         figures = {

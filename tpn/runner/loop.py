@@ -74,9 +74,12 @@ class Runner:
         )
         self.metrics, self.step, self.seconds = Metrics(), 0, 0.0
         self.kept: LogRow = {}
-        if state := from_main(lambda: read_checkpoint(folder)):
+        state = from_main(lambda: read_checkpoint(folder))
+        # A plugin that failed in its first step may be mended: nothing has been trained with it.
+        if state and (state["step"] or state.get("code", {}) == self.code):
             self._restore(state)
-            log.info("Resuming at step %d of %d in %s.", self.step, config.steps, folder)
+            ending = ", which is finished" * (self.step == config.steps)
+            log.info("Resuming at step %d of %d in %s%s.", self.step, config.steps, folder, ending)
         self.record = Record(folder, save_model, self.metrics.rows, config.tensorboard) if world.is_main else None
 
     def run(self, stop: threading.Event | None = None) -> Outcome:
@@ -200,7 +203,10 @@ class Runner:
         if state["data"] != self.data:
             raise InputError(f"The data has changed since {self.folder} began; put it back, or choose another `out`.")
         if edited := first_edited(state.get("code", {}), self.code):
-            raise InputError(f"{edited} has been edited since {self.folder} began; undo that, or choose another `out`.")
+            raise InputError(
+                f"{edited} has been edited since {self.folder} began; undo that, remove that folder, "
+                "or choose another `out`."
+            )
         self.step, self.kept, self.seconds = state["step"], state["kept"], state.get("seconds", math.nan)
         for module, weights in ((self.tasks, state["tasks"]), (self.averaged, state["averaged"])):
             if module is not None:
