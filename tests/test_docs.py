@@ -56,7 +56,13 @@ def run_python(page):
 def named_data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("named")
     ten = save_arrays(folder / "ten.npz", 10, each=30, size=16)
-    return {"mnist": ten, "cifar10": ten, "miniimagenet": save_arrays(folder / "many.npz", 15, each=20), "4000": "40"}
+    return {
+        "mnist": ten,
+        "cifar10": ten,
+        "miniimagenet": save_arrays(folder / "many.npz", 15, each=20),
+        "4000": "40",
+        "250": "40",
+    }
 
 
 @pytest.fixture
