@@ -45,7 +45,7 @@ def marginal_entropy(logits: Tensor) -> Tensor:
 
 def early_diversity(logits: Tensor, shares: Tensor, progress: float) -> Tensor:
     """`−KL(mean p ‖ shares)`, fading out by mid-run, after which the classes may be as large as they are."""
-    leaning = logits.softmax(-1).mean(-2) @ (shares / shares.max()).log()  # Equal shares then add no rounding.
+    leaning = logits.softmax(-1).mean(-2) @ (shares / shares.max()).log().to(logits)  # Equal shares add no rounding.
     return max(0, 1 - 2 * progress) * (marginal_entropy(logits) + leaning + shares.max().log())
 
 

@@ -42,7 +42,7 @@ def output(launcher):
 
 def test_two_processes_compute_what_one_does(patterns):
     launcher = torchrun("--nproc-per-node", 2, Path(__file__).with_name("worker.py"), patterns, port=free_port())
-    assert output(launcher).count("15 cases agree") == 2
+    assert output(launcher).count("22 cases agree") == 2
 
 
 def test_two_nodes_of_which_one_loses_its_worker_end_like_two_workers_left_alone(quick):
