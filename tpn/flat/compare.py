@@ -42,7 +42,9 @@ def plan_comparison(
         shared = overrides | {"method": (overrides | asked[title]).get("method", first.config.method)}
         protocol = Path(recipe_name("flat", first.recipe, shared)).name
         variants.append(Variant(title, asked[title], plans, protocol, _effective(first)))
-        given[title] = resolve("flat", first.recipe, shared, card=card and card.name) | dict.fromkeys(OF_THE_METHOD)
+        given[title] = resolve("flat", first.recipe, shared, card=card.name if card else None) | dict.fromkeys(
+            OF_THE_METHOD
+        )
     check_protocol(variants, given)
     check_same_test(variants, lambda plan: len(plan.data.test))
     check_distinct(variants)

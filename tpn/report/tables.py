@@ -57,7 +57,8 @@ class Table:
             with replacing(stem.with_suffix(suffix)) as partial:
                 partial.write_text(text, "utf-8")
         columns: list[list[str | float]] = []
-        for title, cells in zip(self.header, zip(*self.rows, strict=True), strict=True):
+        for place, title in enumerate(self.header):
+            cells = [row[place] for row in self.rows]
             columns.append([title, *(cell.value if isinstance(cell, Number) else cell for cell in cells)])
             spreads = [cell.spread if isinstance(cell, Number) else None for cell in cells]
             if any(spread is not None for spread in spreads):
