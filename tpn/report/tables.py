@@ -66,7 +66,8 @@ class Table:
         write_csv(stem.with_suffix(".csv"), zip(*columns, strict=True))
 
     def _latex(self) -> str:
-        header, *rows = (" & ".join(_as_latex(str(cell)) for cell in row) + r" \\" for row in (self.header, *self.rows))
+        lines: list[Sequence[Cell]] = [self.header, *self.rows]
+        header, *rows = (" & ".join(_as_latex(str(cell)) for cell in line) + r" \\" for line in lines)
         sides = "".join("r" if isinstance(cell, Number) else "l" for cell in self.rows[-1])
         tabular = [rf"\begin{{tabular}}{{{sides}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
         return "\n".join([r"\begin{table}", rf"\caption{{{_as_latex(self.caption)}}}", *tabular, r"\end{table}", ""])
