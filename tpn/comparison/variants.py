@@ -116,9 +116,7 @@ def check_distinct(variants: list[Variant[Plan]]) -> None:
 
 def check_protocol(variants: list[Variant[Plan]], given: dict[str, Settings]) -> None:
     """Refuse variants on the same data whose recipes have `given` them other networks, budgets or optimisers."""
-    firsts: dict[str, Variant[Plan]] = {}
-    for variant in variants:
-        first = firsts.setdefault(variant.settings["data"], variant)
+    for first, variant in _with_firsts(variants):
         one, other = (flatten(given[each.title]) for each in (first, variant))
         for key in flatten(first.own).keys() & flatten(variant.own).keys():
             one[key] = other[key] = None
@@ -131,9 +129,7 @@ def check_protocol(variants: list[Variant[Plan]], given: dict[str, Settings]) ->
 
 def check_same_test(variants: list[Variant[Plan]], test: Callable[[Plan], object]) -> None:
     """Refuse variants on the same data for which `test` differs, as it does if one's encoder has seen some of it."""
-    firsts: dict[str, Variant[Plan]] = {}
-    for variant in variants:
-        first = firsts.setdefault(variant.settings["data"], variant)
+    for first, variant in _with_firsts(variants):
         if test(first.plans[0]) != test(variant.plans[0]):
             raise InputError(
                 f"'{first.title}' and '{variant.title}' would be tested on different images; "
@@ -149,6 +145,12 @@ def swept_setting(variants: list[Variant[Plan]]) -> str | None:
         keys -= {"labelled_batch", "steps"} if each[0].get("labelled_passes") else {"labelled_batch"}  # They follow it.
     is_sweep = len(keys) == 1 and all(type(settings.get(*keys)) in (int, float) for settings in each)
     return keys.pop() if is_sweep else None
+
+
+def _with_firsts(variants: list[Variant[Plan]]) -> list[tuple[Variant[Plan], Variant[Plan]]]:
+    """Pair each variant with the first one on the same data."""
+    firsts: dict[str, Variant[Plan]] = {}
+    return [(firsts.setdefault(variant.settings["data"], variant), variant) for variant in variants]
 
 
 def _place(title: str, seed: int) -> Path:

@@ -12,6 +12,7 @@ from episodes.files import digest, replacing
 from episodes.reading.tables import CHECKED_COLUMN, GUESS_COLUMN, HASH_COLUMN, HASH_PREFIX, as_text
 from tpn.predict.predictions import Prediction, Predictions
 from tpn.predict.review import Pictures, render_page
+from tpn.report.tables import csv_bytes
 
 
 def check_out(out: str | Path, labelled: Sequence[str | Path] = ()) -> Path:
@@ -69,5 +70,4 @@ def _table(rows: list[Prediction], contents: dict[str, str]) -> bytes:
         path, label, runner_up = map(as_text, (path, label, runner_up))
         guess = "" if status == "labelled" else label  # a copy, by which the user's changes can be told
         writer.writerow([path, label, round(confidence, 4), runner_up, status, guess, "", content])
-    # Excel garbles anything but ASCII unless a byte-order mark comes first.
-    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "backslashreplace")
+    return csv_bytes(text.getvalue())

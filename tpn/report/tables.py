@@ -90,10 +90,12 @@ def write_csv(path: Path, rows: Iterable[Sequence[str | float]]) -> None:
             as_text(cell) if isinstance(cell, str) else "" if math.isnan(cell) else round(cell, 4) for cell in row
         )
     with replacing(path) as partial:
-        # Excel garbles anything but ASCII unless a byte-order mark comes first.
-        partial.write_bytes(
-            text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "backslashreplace")
-        )
+        partial.write_bytes(csv_bytes(text.getvalue()))
+
+
+def csv_bytes(text: str) -> bytes:
+    """Encode a table for a spreadsheet. Excel garbles anything but ASCII unless a byte-order mark comes first."""
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace")
 
 
 def _as_latex(text: str) -> str:
