@@ -31,6 +31,9 @@ def main():
         "--miniimagenet", help="Its class folders, for paper and the data layer. By default synthetic images."
     )
     parser.add_argument("--photos", nargs="+", help=f"Folders of class folders, for {' and '.join(ON_PHOTOS.split())}.")
+    parser.add_argument(
+        "--labs", nargs=2, help="Two folders of the same classes from different sources, for labelling."
+    )
     options, failed = parser.parse_args(), []
     if unknown := set(options.names) - set(names):
         parser.error(f"there is no benchmark {min(unknown)}")

@@ -46,7 +46,7 @@ def race(name, title, files):
 
 
 def accuracies(folder):
-    files, labels = sample(folder)
+    files, labels, _ = sample(folder)
     half, full = (embed(EncoderSource(), files, exact) for exact in (False, True))
 
     def accuracy(vectors, shots):

@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from episodes.catalog import open_store
+from episodes.sampling.semi import rank_in_class
 from episodes.store import SPLITS
 from tpn.cli.process import computing
 from tpn.flat.compare import compare, plan_comparison
@@ -19,13 +20,20 @@ from tpn.flat.compare import compare, plan_comparison
 SETS = {  # what each is made from, and its labels
     "digits": ("the embedded digits", "10%"),
     "mnist": ("MNIST", 100),
+    "lopsided": ("MNIST, which is thinned to classes of 120 to 1,200 images", 100),
     "kana": ("Omniglot, whose 99 Japanese characters are taken", 297),
     "fashion": ("Fashion-MNIST", 250),
     "grey-cifar": ("CIFAR-10, which is made grey", 1000),
     "steel": ("NEU-DET in class folders, which is shrunk to 32 px", 60),
     "flowers": ("TensorFlow's flower_photos, which is shrunk to 32 px", 250),
 }
-SHAPES = {"kana": (28, 1), "grey-cifar": (32, 1), "steel": (32, 1), "flowers": (32, 3)}  # size and channels
+SHAPES = {
+    "lopsided": (28, 1),
+    "kana": (28, 1),
+    "grey-cifar": (32, 1),
+    "steel": (32, 1),
+    "flowers": (32, 3),
+}  # size and channels
 
 
 def derive(name, data, folder):
@@ -36,6 +44,9 @@ def derive(name, data, folder):
         store = open_store(data, *SHAPES[name])
         names = np.array(store.class_names)[store.labels]
         rows = np.flatnonzero(np.char.startswith(names, "Japanese" if name == "kana" else ""))
+        if name == "lopsided":
+            sizes = np.random.default_rng(1).permutation(np.geomspace(1200, 120, 10))
+            rows = np.flatnonzero(rank_in_class(store.labels) < sizes[store.labels])
         classes, labels = np.unique(names[rows], return_inverse=True)
         split = {"split": np.array(SPLITS)[store.splits]} if name == "grey-cifar" else {}
         folder.mkdir(parents=True, exist_ok=True)

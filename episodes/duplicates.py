@@ -10,6 +10,7 @@ ALIKE_ON_PLAIN_GROUND = 0.985  # Characters and cut-out objects have little else
 ROUNDS, BITS = 12, 30  # sorts, each by a random code of so many bits
 REACH = 3  # the neighbours that an image meets in one sort
 MOST_OF_CLASS = 0.8  # A group with more of a class than this is simply what the class looks like.
+MOST_ON_PLAIN_GROUND = 500  # Thousands of cut-out garments form one chain, each like the next, and are no burst.
 
 
 def sketch(images: np.ndarray) -> np.ndarray:
@@ -58,4 +59,5 @@ def find_groups(sketches: np.ndarray, labels: np.ndarray) -> np.ndarray:
         groups * np.int64(labels.max() + 2) + labels + 1, return_inverse=True, return_counts=True
     )
     whole_class = (labels >= 0) & (sizes[cells] > MOST_OF_CLASS * np.bincount(labels + 1)[labels + 1])
-    return np.where(whole_class, count + np.arange(count), groups)
+    chain = np.bincount(groups, sketches[:, 0])[groups] > MOST_ON_PLAIN_GROUND
+    return np.where(whole_class | chain, count + np.arange(count), groups)

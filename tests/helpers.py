@@ -79,3 +79,10 @@ def wait_for_rows(run, count, process):
     while not (log.exists() and log.stat().st_mtime > began and log.read_text().count("\n") > count):
         assert process.poll() is None if hasattr(process, "poll") else process.is_alive()
         time.sleep(0.005)
+
+
+def clusters(*sizes, noise=1.0, dim=40, seed=0):
+    """Features, their true labels, and labels for only the first of each cluster."""
+    rng, truth = np.random.default_rng(seed), np.arange(len(sizes)).repeat(sizes)
+    x = rng.normal(size=(len(sizes), dim))[truth] + noise * rng.normal(size=(len(truth), dim))
+    return x.astype(np.float32), truth, np.where(np.diff(truth, prepend=-1), truth, -1)

@@ -13,7 +13,7 @@ import pytest
 from episodes import layouts
 from episodes.catalog import open_store
 from tests.helpers import pattern_images, printed, save_arrays, save_image
-from tpn.cli import data, evaluate, flat, predict, train
+from tpn.cli import data, evaluate, flat, label, predict, train
 from tpn.encoders import source
 
 ROOT = Path(__file__).parents[1]
@@ -29,6 +29,7 @@ SHORT = {
     "tpn-eval": (evaluate, "--episodes 2"),
     "python -m tpn.flat": (flat, "--steps 1 --labelled_batch 2 --unlabelled_batch 2"),
     "tpn-predict": (predict, ""),
+    "tpn-label": (label, ""),
     "tpn-data": (data, ""),
 }
 
@@ -69,8 +70,8 @@ def named_data(tmp_path_factory):
 def folders(run, monkeypatch):
     """What the pages name. A small model stands in for the pretrained one."""
     for seed, (name, classes, each) in enumerate([("animals", 12, 25), ("plants", 5, 16), ("examples", 3, 2)]):
-        for place, (image, label) in enumerate(zip(*pattern_images(classes, each, seed=seed), strict=True)):
-            save_image(Path(name, f"{name} {label}", f"{place}.png"), image)
+        for place, (image, number) in enumerate(zip(*pattern_images(classes, each, seed=seed), strict=True)):
+            save_image(Path(name, f"{name} {number}", f"{place}.png"), image)
     for place, image in enumerate(pattern_images(3, 5, seed=2)[0]):
         save_image(Path("photos", f"{place}.png"), image)
     Path("corrections-20270101-093000.csv").write_text("path,label\nphotos/7.png,new\n", "utf-8")
@@ -86,6 +87,10 @@ def test_commands(page, folders, named_data, capsys):
     write_files(page)
     for name, line in commands(page):
         command, short = SHORT[name]
+        if command is label and "--sort" not in line:  # It would serve until it is stopped.
+            line += f" --out table-{len(list(Path().glob('table-*')))}.csv" + " --labelled examples" * (
+                "--" not in line
+            )
         words = [named_data.get(word, word) for word in shlex.split(line, comments=True)]
         figures, _ = printed(command, capsys, *words, *short.split())
         assert figures and figures.get("finished", True)

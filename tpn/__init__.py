@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tpn.predict.estimator import LabelPropagation
     from tpn.predict.inputs import image_files
     from tpn.predict.label import label_images
+    from tpn.predict.session import Session
 
 __version__ = "0.2.0"
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "InputError",
     "LabelPropagation",
     "Method",
+    "Session",
     "Terms",
     "embed",
     "evaluate",
@@ -47,6 +49,7 @@ _MODULES = {
     "tpn.predict.estimator": ["LabelPropagation"],
     "tpn.predict.inputs": ["image_files"],
     "tpn.predict.label": ["label_images"],
+    "tpn.predict.session": ["Session"],
 }
 
 

@@ -17,15 +17,15 @@ def propagate(graph: Tensor, seeds: Tensor, alpha: Tensor | float) -> Tensor:
     return torch.cholesky_solve(seeds, torch.linalg.cholesky_ex(system).L)
 
 
-def propagate_sparse(times_graph: Linear, z: Tensor, alpha: float) -> Tensor:
-    """`propagate`, to about 1%, for vectors `[nodes, dim]` on a graph that is given only by its product with them."""
+def propagate_sparse(times_graph: Linear, z: Tensor, alpha: float, tolerance: float = 1e-2) -> Tensor:
+    """`propagate`, to about `tolerance`, for `[nodes, dim]` on a graph that is given only by its product with that."""
 
     def system(x: Tensor) -> Tensor:
         return torch.sub(x, around := times_graph(x), alpha=alpha, out=around)
 
     result, columns = torch.empty_like(z), max(32, 2**18 // len(z))  # The solver holds several copies of these.
     for part, solved in zip(z.split(columns, 1), result.split(columns, 1), strict=True):
-        solved[:] = conjugate_gradients(system, part.contiguous(), steps=100, tolerance=1e-2)
+        solved[:] = conjugate_gradients(system, part.contiguous(), steps=100, tolerance=tolerance)
     return result
 
 

@@ -73,9 +73,9 @@ def resolve(track: str, recipe: str | None, overrides: Settings, method: str = "
     return resolve(track, base, settings, method, card)
 
 
-def recipe_name(track: str, recipe: str, overrides: Settings, method: str = "") -> str:
+def recipe_name(track: str, recipe: str, overrides: Settings) -> str:
     """Return the recipe's name, or that of the one that it only stands for, as `paper` does."""
-    own = _with_cases(track, recipe, overrides, method, None)
+    own = _with_cases(track, recipe, overrides, "", None)
     return str(own["base"]) if own.keys() == {"base"} else recipe
 
 

@@ -12,7 +12,7 @@ weak: {}
 strong: &warps {shift: 0.08, rotate: 12, zoom: 0.12, shear: 0.15, elastic: 0.04, cutout: 0.4, spare: 0.15}
 optimiser: {name: muon, lr: 0.005, weight_decay: 0.05, warmup: 0.03}
 cases:
-  - {for_methods: [dcc, wct], options: {diversity: 3}}
+  - {for_methods: [dcc, wct], survey: 250, options: {diversity: 3}}
   - {for_methods: [freematch, softmatch], options: {momentum: 0.99}}
   - {for_methods: [pi_model, temporal_ensembling, mixmatch], weak: *warps}  # They have only the one view.
   - for_methods: [wct]

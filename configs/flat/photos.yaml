@@ -11,6 +11,7 @@ weak: {shift: 0.125}
 strong: {shift: 0.125, randaugment: 2, cutout: 0.5}
 optimiser: {name: muon, lr: 0.005, weight_decay: 0.05, warmup: 0.03}
 cases:
+  - {for_methods: [dcc, wct], survey: 250}
   - {for_methods: [dcc], options: {diversity: 3}}
   - {for_methods: [freematch, softmatch], options: {momentum: 0.99}}
   - for_methods: [wct]

@@ -20,6 +20,7 @@ from episodes.store import NO_SPLIT
 FILE_HEADERS = re.compile(r"(image|img|file|)(path|file|name|id|)")
 INDEX_HEADERS = re.compile(r"|unnamed\d+|index")
 HASH_COLUMN, GUESS_COLUMN, CHECKED_COLUMN, HASH_PREFIX = "tpn_hash", "tpn_guess", "checked", "sha256:"
+ASKED_COLUMN, TIME_COLUMN = "tpn_asked", "tpn_time"
 TOP = 1100  # lines, in which the header and the file column are looked for
 FORMULA = re.compile(r"'*\s*[=+\-@]")  # with apostrophes before it too, so that escaping can always be undone
 Search = Callable[[str], list[str]]
@@ -36,6 +37,10 @@ class Row(NamedTuple):
     """Whether the label is as tpn-predict wrote it, and so nobody's word."""
     content: str
     """The hash of the file, in a table that we wrote."""
+    status: str
+    asked: str
+    time: str
+    """These three are the cells of such a table's own columns."""
 
 
 class Table(NamedTuple):
@@ -85,13 +90,15 @@ def read_table(
     )  # one-hot
     splits = take(*["split"] * (not is_class), *(name for name in columns if _names_splits(name, columns)))
     guesses, contents = take(GUESS_COLUMN), take(HASH_COLUMN)
-    checks, statuses = (take(CHECKED_COLUMN), take("status")) if any(guesses) else ([""] * len(lines),) * 2
     is_ours = any(contents) or any(guesses)  # and so may stand beside a table that needs a `label_column`
+    own = [
+        take(name) if is_ours else [""] * len(lines) for name in (CHECKED_COLUMN, "status", ASKED_COLUMN, TIME_COLUMN)
+    ]
     labels, declared = choose_labels(path, columns, None if is_ours and label_column not in columns else label_column)
     meanings, guessed = class_names(map(_as_typed, set(labels)), known), set(guesses)
     rows = []
-    for line, file, label, split, guess, content, check, status in zip(
-        numbers, cells[layout.column], labels, splits, guesses, contents, checks, statuses, strict=True
+    for line, file, label, split, guess, content, check, status, asked, time in zip(
+        numbers, cells[layout.column], labels, splits, guesses, contents, *own, strict=True
     ):
         if "\n" in file + label:
             raise InputError(
@@ -104,10 +111,11 @@ def read_table(
         confirmed = status == "labelled" or check.lower() not in (*OFF, "nan", "n")
         # A label that differs from its guess only in spelling was rewritten, unless both spellings are classes.
         unchanged = guess == label or (value_of(guess) == value_of(label) and label not in guessed)
-        if file and not (status == "unreadable" and not label):
+        if file and not (status in ("unreadable", "unlabelled") and not label):
             content = content.removeprefix(HASH_PREFIX) if content.startswith(HASH_PREFIX) else ""
             is_guess = guess not in MISSING and unchanged and not confirmed
-            rows.append(Row(line, _as_typed(file), meanings[_as_typed(label)], split_code(split), is_guess, content))
+            name, meaning = _as_typed(file), meanings[_as_typed(label)]
+            rows.append(Row(line, name, meaning, split_code(split), is_guess, content, status, asked, time))
     return Table(path, rows, declared)
 
 

@@ -46,6 +46,7 @@ def batch():
         permutation=lambda count: np.arange(count)[::-1].copy(), beta=lambda a, b, size: np.full(size, 0.8)
     )
     given = {"labels": torch.arange(4), "indices": torch.arange(5, 35), "progress": 0.25, "rng": rng}
+    given["lean"] = torch.zeros(CLASSES)
     return SimpleNamespace(teacher=linear(WEIGHTS[2]), **given, **views)
 
 

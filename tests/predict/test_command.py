@@ -27,6 +27,10 @@ def labels(table="predictions.csv"):
     return {row.file: row.label for row in read_table(Path(table)).rows}
 
 
+def gathered(labelled, unlabelled):
+    return [{file: answer.label for file, answer in each.items()} for each in gather(labelled, unlabelled).sources]
+
+
 def cells():
     with open("predictions.csv", encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
@@ -95,7 +99,7 @@ def test_only_the_changed_rows_of_a_table_of_predictions_correct_the_examples(fl
     rows[0]["label"] = "new"
     with open("edited.csv", "w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=";").writerows([rows[0], *(row.values() for row in rows)])
-    assert gather(["known", "edited.csv"], ["pool"]).examples[1] == {rows[0]["path"]: "new"}
+    assert gathered(["known", "edited.csv"], ["pool"])[1] == {rows[0]["path"]: "new"}
     alone, _ = printed(predict, capsys, "--run", run, "--labelled", "edited.csv", "--unlabelled", "pool")
     assert alone["statuses"]["labelled"] == 1 and labels() == truth | {rows[0]["path"]: "new"}
     assert (open_store("edited.csv").labels >= 0).sum() == 1
@@ -118,11 +122,11 @@ def test_a_table_never_labels_another_file_of_the_same_name(truth):
     for copy in ("pool/1.png", "pool/2.png", "downloads/old/1.png"):
         save_image(Path(copy), pattern_images(1)[0][0])
     Path("downloads/t.csv").write_text(f"path,label\n1.png,01\n{pool}/trip/2.png,01\n", "utf-8")
-    assert gather(["known", "downloads/t.csv"], ["pool"]).examples[1] == {str(pool / "1.png"): "01"}
+    assert gathered(["known", "downloads/t.csv"], ["pool"])[1] == {str(pool / "1.png"): "01"}
 
 
 def test_class_folders_may_be_given_one_by_one(truth):
-    assert [set(labels.values()) for labels in gather(["known/01", "known/<b>x"], ["pool"]).examples] == [
+    assert [set(labels.values()) for labels in gathered(["known/01", "known/<b>x"], ["pool"])] == [
         {"01"},
         {"<b>x"},
     ]
@@ -132,7 +136,7 @@ def test_neither_a_linked_pool_nor_a_classs_subfolder_is_a_class(truth):
     Path("known/todo").symlink_to(Path("pool").resolve())
     for year in ("2023", "2024"):
         save_image(Path("more/01", year, "1.png"), pattern_images(1)[0][0])
-    names = {name for labels in gather(["known", "more"], ["known/todo"]).examples for name in labels.values()}
+    names = {name for labels in gathered(["known", "more"], ["known/todo"]) for name in labels.values()}
     assert names == set(truth.values())
 
 

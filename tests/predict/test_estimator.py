@@ -3,25 +3,22 @@ import sys
 import numpy as np
 import pytest
 import torch
+from sklearn import datasets
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.semi_supervised import LabelSpreading
 from sklearn.utils.estimator_checks import check_estimator
 
-from tests.helpers import error
+from tests.helpers import clusters, error
 from tpn.clusters import unit
 from tpn.encoders.features import Features
-from tpn.fewshot.heads.graph_ridge import SHARPNESS, GraphRidge
-from tpn.graph import affinity, keep_nearest, normalise
+from tpn.fewshot.heads.graph_ridge import GraphRidge
+from tpn.graph import keep_nearest, normalise
 from tpn.predict import neighbours
 from tpn.predict.estimator import LabelPropagation
+from tpn.predict.space import Space
 from tpn.predict.sparse_graph import neighbour_graph
+from tpn.predict.transduction import Transduction
 from tpn.propagate import propagate, propagate_sparse, ridge
-
-
-def clusters(*sizes, noise=1.0, dim=40, seed=0):
-    """Features, their true labels, and labels for only the first of each cluster."""
-    rng, truth = np.random.default_rng(seed), np.arange(len(sizes)).repeat(sizes)
-    x = rng.normal(size=(len(sizes), dim))[truth] + noise * rng.normal(size=(len(truth), dim))
-    return x.astype(np.float32), truth, np.where(np.diff(truth, prepend=-1), truth, -1)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
@@ -33,18 +30,19 @@ def test_it_is_a_scikit_learn_estimator():
 @pytest.mark.parametrize("nodes", [2, 7, 150])
 def test_the_sparse_graph_and_solver_match_the_episodic_ones(nodes):
     z = unit(torch.randn(nodes, 50).double())
-    weights = keep_nearest(affinity(z, torch.full((nodes,), (SHARPNESS * 50) ** -0.5, dtype=z.dtype)), 9)
-    dense, graph = normalise(weights.fill_diagonal_(0)), neighbour_graph(z, 8)
+    dense = normalise(keep_nearest((z @ z.T).exp(), 9).fill_diagonal_(0))
+    cosines, indices = neighbours.nearest_others(z, 8)
+    graph = neighbour_graph(cosines.exp(), indices)
     assert error(graph.times(torch.eye(nodes).double()), dense) < 1e-10
     assert error(propagate_sparse(graph.times, z, 0.8), propagate(dense, z, 0.8)) < 0.02
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_head_graph_ridge_is_the_estimator(seed):
+def test_the_head_graph_ridge_is_the_labelling_method(seed):
     x, _, y = clusters(60, 30, 10, 10, noise=1.7, seed=seed)
     support, queries = (Features(torch.from_numpy(x[rows])) for rows in (y >= 0, y < 0))
     labels = GraphRidge()(support, torch.eye(4), queries).argmax(1).numpy()
-    assert (labels == LabelPropagation().fit(x, y).transduction_[y < 0]).mean() > 0.98
+    assert (labels == Transduction(Space(x), y, 4).probabilities.argmax(1).numpy()[y < 0]).mean() > 0.98
 
 
 @pytest.mark.parametrize("rows", [5, 50])
@@ -78,13 +76,13 @@ def test_features_that_tell_nothing_lower_the_confidence(shots):
 
 
 def test_float64_goes_through_the_index_too():
-    x, truth, y = clusters(8000, 7000, noise=0.5, dim=8)
+    x, truth, y = clusters(8000, 7000, noise=0.5)
     assert (LabelPropagation().fit(x.astype(float), y).transduction_ == truth).mean() > 0.99
 
 
 def test_a_pool_of_one_class_is_not_shared_out():
     ours, linear = [], []
-    for x, truth, y in (clusters(200, 1, 1, 1, noise=1.5, seed=seed) for seed in range(6)):
+    for x, truth, y in (clusters(200, 1, 1, 1, noise=1.5, seed=seed) for seed in range(20)):
         ours.append((LabelPropagation().fit(x, y).transduction_ == truth).mean())
         linear.append(LogisticRegression().fit(x[y >= 0], y[y >= 0]).score(x, truth))
     assert np.mean(ours) > np.mean(linear) + 0.05
@@ -125,3 +123,35 @@ def test_a_class_may_be_called_none():
     x, truth, y = clusters(20, 20, noise=0.2)
     names = np.array(["None", "Some", None], object)
     assert (LabelPropagation().fit(x, names[y]).transduction_ == names[truth]).all()
+
+
+@pytest.mark.parametrize("padding", [0, 60])
+@pytest.mark.parametrize(
+    "data",
+    [
+        datasets.make_blobs(400, centers=[[2, 2], [8, 8]], random_state=0),
+        datasets.make_circles(400, noise=0.04, factor=0.5, random_state=0),
+        datasets.make_moons(400, noise=0.05, random_state=0),
+    ],
+)
+def test_points_in_few_dimensions_may_have_any_shape(data, padding):
+    x, truth = np.pad(data[0], [(0, 0), (0, padding)]), data[1]
+    y = np.where(np.isin(np.arange(300), np.unique(truth, return_index=True)[1]), truth[:300], -1)
+    model = LabelPropagation().fit(x[:300], y)
+    assert (model.transduction_ == truth[:300]).mean() > 0.99 and model.score(x[300:], truth[300:]) > 0.98
+    assert len(set(model.suggest())) == 20 and (y[model.suggest()] < 0).all()
+
+
+def test_blobs_in_one_direction_are_told_apart_in_many_dimensions():
+    x, truth = datasets.make_blobs([100, 100], centers=[[5] * 80, [10] * 80], shuffle=False, random_state=0)
+    y = np.where(np.arange(200) % 100, -1, truth)
+    assert (LabelPropagation().fit(x, y).transduction_ == truth).all()
+
+
+@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
+def test_it_keeps_up_with_label_spreading_on_the_bundled_data(name):
+    x, truth = getattr(datasets, f"load_{name}")(return_X_y=True)
+    y = np.where(np.random.default_rng(0).random(len(x)) < 0.1, truth, -1)
+    models = LabelPropagation(), LabelSpreading(kernel="knn")
+    ours, theirs = ((model.fit(x, y).transduction_ == truth).mean() for model in models)
+    assert ours > theirs - 0.02

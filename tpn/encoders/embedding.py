@@ -44,6 +44,8 @@ Embedding = tuple[str, np.ndarray, bytes]
 """An image's key, vector and thumbnail."""
 Read = Callable[[str, int, int], Picture | str]
 """From an image's key, and the encoder's size and channels, to its picture or the reason that it has none."""
+Progress = Callable[[int, int], None]
+"""Is told how many images are done, of how many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,11 @@ class Embedded:
     indices: dict[str, int]
     """Each readable file's index among them. Copies share one."""
     levels: Levels
+
+    @property
+    def contents(self) -> list[str]:
+        """The hash of each one's file, which is its key without that of any levels."""
+        return [key.partition("-")[0] for key in self.keys]
 
 
 def embed_store(source: EncoderSource, store: Store, rows: np.ndarray, device: torch.device) -> Features:
@@ -85,6 +92,7 @@ def embed_files(
     levels: Levels | None = None,
     exact: bool = False,
     any_version: bool = False,
+    progress: Progress | None = None,
 ) -> Embedded:
     """Embed `images`, by name: paths, or images in memory, which want a `cache` in memory. Failures are reported.
 
@@ -103,7 +111,8 @@ def embed_files(
         return _picture(image_of[key], size, channels, levels)
 
     with own_pixel_limit():
-        broken = _fill(cache, source, list(image_of), read, partial(open_runtime, source, device, exact), any_version)
+        runtime = partial(open_runtime, source, device, exact)
+        broken = _fill(cache, source, list(image_of), read, runtime, any_version, progress)
         reasons = {
             name: broken.get(key_of[name]) if name in key_of else _picture(images[name], 8, 3, {}) for name in images
         }
@@ -122,6 +131,7 @@ def _fill(
     read: Read,
     runtime: Callable[[], Runtime],
     any_version: bool = False,
+    progress: Progress | None = None,
 ) -> dict[str, str]:
     """Add what the main process's cache lacks, with all the processes embedding. Returns the reasons for what fails."""
     new, broken = from_main(lambda: _lacking(cache, keys, read, runtime, any_version and not source.is_known))
@@ -136,7 +146,9 @@ def _fill(
     bar = tqdm(total=len(new), unit="image", delay=2, leave=False, disable=None if world.is_main else True)
     try:
         with naming_memory("`size`"), bar:
-            for _ in batches[:: world.count]:
+            for start in range(0, len(new), size * world.count):
+                if progress:
+                    progress(start, len(new))
                 for more, failed in to_main(_embed_batch(embed, next(mine, {}))):
                     done, broken = done + more, broken | failed
                     bar.update(len(more) + len(failed))

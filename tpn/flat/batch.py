@@ -19,7 +19,9 @@ class Batch:
     labels: Tensor
     """`[labelled images]`."""
     shares: Tensor
-    """`[classes]`: each one's share of all the labelled images."""
+    """`[classes]`: each one's share of the pool, by the run's `survey`, or else of the labelled images."""
+    lean: Tensor
+    """`[classes]`: added to logits, it moves them from the labelled images' shares to `shares`."""
     indices: Tensor
     """`[unlabelled images]`: each one's number in the pool, which stays the same for the whole run."""
     progress: float

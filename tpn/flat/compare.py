@@ -18,7 +18,7 @@ from tpn.recipes import Settings, flatten, recipe_name, resolve
 from tpn.runner.device import pick_device
 
 # A protocol may set these for each method, whose own paper says what views, ramp or averaged teacher it needs.
-OF_THE_METHOD = ("method", "options", "weak", "strong", "ramp", "smoothing", "average")
+OF_THE_METHOD = ("method", "options", "weak", "strong", "ramp", "survey", "smoothing", "average")
 WITH_DROPOUT = ("small_cnn", "cnn13")
 
 

@@ -64,6 +64,8 @@ class FlatConfig(RunConfig):
     """The same for the unlabelled pool."""
     ramp: float = 0.0
     """The share of the run over which the unlabelled terms rise, as exp(−5 (1 − t)²)."""
+    survey: int = 0
+    """The steps of a throwaway model on the labels alone, whose guesses tell how common each class is in the pool."""
     smoothing: float = 0.0
     """Label smoothing, on the labelled loss."""
     average: float = 0.0
@@ -80,6 +82,7 @@ class FlatConfig(RunConfig):
         check_name(self.method, METHODS, "method")
         check_range(self, 2, 100_000, names="labelled_batch unlabelled_batch")
         check_range(self, 1, names="labelled_passes unlabelled_passes")
+        check_range(self, 0, names="survey")
         check_range(self, 0, 1, names="ramp smoothing average")
         check_range(self, SMALLEST_SIZE, 512, names="size")
 

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from episodes.errors import InputError
 from episodes.pixels import load_batch, send
@@ -37,7 +37,8 @@ class FlatTask(Task):
         self.model, self.method, self.data, self.config = model, method, data, config
         labels = data.store.labels[data.labelled]
         self.labelled = BatchSampler(data.labelled, config.labelled_batch, config.seed, "labelled batch", labels)
-        self.shares = (np.bincount(labels) / len(labels)).astype(np.float32)
+        self.shares = nn.Buffer(torch.from_numpy(np.bincount(labels) / len(labels)).float(), persistent=False)
+        self.lean = nn.Buffer(torch.zeros_like(self.shares), persistent=bool(config.survey))
         others = data.pool[~np.isin(data.pool, data.labelled)]
         self.pool = data.pool if config.labelled_in_pool or not len(others) else others
         self.unlabelled = BatchSampler(
@@ -52,9 +53,11 @@ class FlatTask(Task):
         indices = self.unlabelled.draw(step.number)
         indices = indices[np.argsort(self.pool[indices] >= len(self.data.store.labels), kind="stable")]
         assert step.averaged is None or isinstance(step.averaged, FlatModel)
+        leaning = self.shares * self.lean.exp()
         return Batch(
             send(self.data.store.labels[rows], device),
-            send(self.shares, device),
+            leaning * (self.shares.sum() / leaning.sum()),
+            self.lean,
             send(self.numbers[indices], device),
             step.progress,
             step.averaged,

@@ -2,9 +2,11 @@
 
 import logging
 import threading
+import time
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from tpn.flat.config import METHODS
 from tpn.flat.method import Method, load_method
 from tpn.flat.model import FlatModel
 from tpn.flat.plan import FlatPlan, make_plan
+from tpn.flat.survey import STEPS_FOR_A_CLASS, survey
 from tpn.flat.task import FlatTask, score
 from tpn.flat.trained import load_classifier, save_model
 from tpn.plugins import code_fingerprint
@@ -56,11 +59,31 @@ def train(
     model = new_model(plan, method.networks)  # which may refuse, and so comes before the folder
     with claim(out, resume, f"{data.store.name}-{Path(plan.config.method).stem}", plan.config) as folder:
         log.info("Training on %s into %s: %d labels, %d images.", chosen, folder, len(data.labelled), len(data.pool))
-        outcome = make_runner(plan, method, folder, chosen, model).run(stop)
+        runner = make_runner(plan, method, folder, chosen, model)
+        if (
+            STEPS_FOR_A_CLASS * len(data.store.class_names) <= plan.config.survey < plan.config.steps
+            and not runner.step
+        ):
+            _take_survey(plan, runner)
+        outcome = runner.run(stop)
     if not outcome.finished:
         return FlatResult(outcome)
     scores = score(from_main(lambda: load_classifier(folder)[0]).to(chosen), data.store, data.test)
     return FlatResult(outcome, 100 - scores["accuracy"], 100 - scores["worst_class"])
+
+
+def _take_survey(plan: FlatPlan, runner: Runner) -> None:
+    began = time.monotonic()
+    own: dict[str, Any] = {"method": "supervised", "options": {}, "average": 0, "tensorboard": False}
+    brief = replace(plan, config=replace(plan.config, steps=plan.config.survey, survey=0, **own))
+    with TemporaryDirectory() as scratch:
+        lean = survey(throwaway := make_runner(brief, make_method(brief), Path(scratch), runner.device))
+        if throwaway.record:
+            throwaway.record.close()
+    if lean.any():
+        log.info("The classes seem to have other shares in the pool than among the labels, which it allows for.")
+    runner.tasks[0].get_buffer("lean").copy_(lean)
+    runner.seconds += time.monotonic() - began
 
 
 def make_method(plan: FlatPlan) -> Method:

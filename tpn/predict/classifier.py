@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,11 +20,12 @@ from tpn.encoders.embedding import Embedded, embed_files
 from tpn.encoders.model_file import CLASSIFIER, FLAT, ModelFile, write_model
 from tpn.encoders.source import EncoderLike, EncoderSource
 from tpn.plugins import register
+from tpn.predict.answers import Answer
 from tpn.predict.collection import Collection, gather
-from tpn.predict.fitting import Fit, fit_collection
 from tpn.predict.inputs import Images, named_images
 from tpn.predict.outputs import check_new
 from tpn.predict.readout import Readout, distil
+from tpn.predict.session import Session
 from tpn.processes import from_main
 from tpn.runner.device import pick_device
 
@@ -74,7 +76,7 @@ class Classifier:
         originals: dict[str, Any] = {}
         if labels is None:
             collection = gather(_paths(labelled), [] if in_memory else _paths(unlabelled), label_column)
-            collection = Collection(collection.examples, pool, collection.guessed, collection.folder)
+            collection = replace(collection, pool=pool)
         elif isinstance(labels, str | Path):
             raise InputError(f"`labels` takes one for each image; give images to learn from as unlabelled={labels!r}.")
         else:
@@ -85,16 +87,19 @@ class Classifier:
             originals = {str(label): label for label in labels if not is_missing(label)}
             if len(originals) < 2:
                 raise InputError(f"`labels` has {len(originals)} classes; give examples of at least two.")
-            examples = {name: str(label) for name, label in zip(names, labels, strict=True) if not is_missing(label)}
-            collection, in_memory = Collection([examples], [*names, *pool], set(), Path()), in_memory | more
-        with open_cache(None if in_memory else self.source.cache_name) as cache:
-            self.adopt(fit_collection(collection, self.source, cache, self.device, in_memory))
+            pairs = zip(names, labels, strict=True)
+            examples = {name: Answer(str(label), "example") for name, label in pairs if not is_missing(label)}
+            collection, in_memory = Collection([examples], [*names, *pool], Path()), in_memory | more
+        self.adopt(Session.of(collection, self.source, self.device, in_memory))
         self.classes_ = np.array([originals.get(name, name) for name in self.classes_.tolist()])
         return self
 
-    def adopt(self, fit: Fit) -> Self:
+    def adopt(self, session: Session) -> Self:
         """Take over what labelling a collection has learned."""
-        self.readout, self.classes_, self.levels = distil(fit.transduction), np.array(fit.classes), fit.embedded.levels
+        if not (fitted := session.labelling.fitted):
+            raise InputError("A classifier needs two classes; give examples of at least two, or their names.")
+        self.readout, self.levels = distil(fitted), session.embedded.levels
+        self.classes_ = np.array(session.labelling.classes)
         return self
 
     def predict_proba(self, images: Images) -> np.ndarray:

@@ -1,76 +1,101 @@
 """Which files to label, and from which examples. Imports no torch."""
 
+import importlib.util
 import logging
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from episodes.errors import InputError, counted, some_of
 from episodes.reading.finder import FileFinder
-from episodes.reading.labels import check_case
+from episodes.reading.labels import check_case, is_missing
 from episodes.reading.names import is_no_class, says_images
-from episodes.reading.tables import read_table
-from episodes.reading.walk import image_files
+from episodes.reading.tables import Row, read_table
+from episodes.reading.walk import all_files, image_files, is_litter
 from episodes.sources.labelled_files import FOLDERS, list_folder, locate
+from tpn.predict.answers import WAYS_OF_ASKING, WITHOUT_LABEL, Answer
 from tpn.predict.config import MOST_IMAGES, MOST_PROBABILITIES
 
 log = logging.getLogger(__name__)
 
+Paths = str | Path | Sequence[str | Path]
 Labels = dict[str, str]
-"""From a file's absolute path to its class's name. An empty name takes back the label of an earlier source."""
+"""From a file's absolute path to its class's name."""
 LOST_BY_PANDAS = {"NA", "N/A", "n/a", "None", "null", "NULL"}  # names that it reads as no value
 
 
 @dataclass(frozen=True)
 class Collection:
-    examples: list[Labels]
-    """One for each source, in the order given."""
+    sources: list[dict[str, Answer]]
+    """What each one says of the files, by absolute path, in the order given."""
     pool: list[str]
     """The files to label. Examples may be among them."""
-    guessed: set[str]
-    """Examples whose labels are earlier predictions. They teach, but are not taken as certain."""
     folder: Path
     """The nearest one that holds all of the pool."""
+    classes: Sequence[str] = ()
+    """Those to label by name."""
+    searched: Sequence[Path] = ()
+    """The folders that its images came from."""
+
+    def distinct_files(self, indices: dict[str, int]) -> list[str]:
+        """Return a file for each distinct image of `indices`: its first in the pool, or else an example."""
+        files = {indices[file]: file for file in [*indices, *reversed(self.pool)] if file in indices}
+        return [files[index] for index in range(len(files))]
 
 
 def gather(
-    labelled: Sequence[str | Path], unlabelled: Sequence[str | Path], label_column: str | None = None
+    labelled: Paths,
+    unlabelled: Paths,
+    label_column: str | None = None,
+    classes: Sequence[str] = (),
+    is_open: bool = False,
 ) -> Collection:
-    """Find the examples in `labelled`, folders and tables, and the images in `unlabelled`, folders and files."""
-    pools = [_existing(each, "unlabelled") for each in unlabelled]
-    paths = [_existing(each, "labelled") for each in labelled]
-    pool, missing, guessed = pool_files(pools), Labels(), set[str]()
+    """Find the examples in `labelled`, folders and tables, and the images in `unlabelled`, folders and files.
+
+    If more answers may come, so that it `is_open`, a single class is no mistake.
+    """
+    pools = [_existing(each, "unlabelled") for each in as_list(unlabelled)]
+    paths = [_existing(each, "labelled") for each in as_list(labelled)]
+    pool, missing = pool_files(pools), Labels()
+    empty = {path: _empty_classes(path, pools) for path in paths if path.is_dir()}
     # Folders come first, since no program has rewritten their names.
-    sources = {path: _from_folder(path, pools, label_column) for path in paths if path.is_dir()}
-    sources = {path: _as_one_class(path, labels, list(sources.values())) for path, labels in sources.items()}
+    folders = {path: _from_folder(path, pools, label_column, bool(names)) for path, names in empty.items()}
+    folders = {path: _as_one_class(path, labels, list(folders.values())) for path, labels in folders.items()}
+    read = {path: {file: Answer(name, "example") for file, name in labels.items()} for path, labels in folders.items()}
+    named = _named(classes, [name for names in empty.values() for name in names], _classes_of(read.values()))
     for number, path in enumerate(paths):
-        if path not in sources:
+        if path not in read:
             if any(image_files(path)):
                 raise InputError(f"{path} is an image with no label; give a folder of class folders, or a table.")
-            known = {name for labels in sources.values() for name in labels.values()} - {""}
-            sources[path], not_found, guesses = _from_table(path, pools, label_column, known, number, len(paths))
-            missing, guessed = missing | not_found, guessed | guesses
-    examples = [sources[path] for path in paths]
-    names = sorted({name for labels in examples for name in labels.values()} - {""})
-    if lost := [f"{row} of the class {name}" for row, name in missing.items() if name not in names]:
+            known = _classes_of(read.values()) | set(named)
+            read[path], not_found = _from_table(path, pools, label_column, known, number, len(paths))
+            missing |= not_found
+    sources = [read[path] for path in paths]
+    names = sorted(_classes_of(sources) | set(named))
+    if not is_open and (lost := [f"{row} of the class {name}" for row, name in missing.items() if name not in names]):
         raise InputError(f"There is no {some_of(lost)}, nor any other example of that; correct the table.")
     if missing:
         log.warning("Left out %s that cannot be found: %s.", counted(len(missing), "example"), some_of(list(missing)))
-    if len(pool) > (most := min(MOST_IMAGES, MOST_PROBABILITIES // max(1, len(names)) - sum(map(len, examples)))):
+    if len(pool) > (most := min(MOST_IMAGES, MOST_PROBABILITIES // max(1, len(names)) - sum(map(len, sources)))):
         raise InputError(f"`unlabelled` holds {len(pool)} images, over the limit of {most}; label them in parts.")
-    if paths and len(names) < 2:
+    if (paths or named) and len(names) < 2 and not is_open:
         found = f"only the class {names[0]}" if names else "no class"
         raise InputError(
-            f"`labelled` gives {found}, and there is nothing to tell it from; add examples of another, "
-            "even if it is just called other."
+            f"`{'labelled' if paths else 'classes'}` gives {found}, and there is nothing to tell it from; "
+            f"add {'examples of ' * bool(paths)}another, even if it is just called other."
         )
     check_case(names)
-    if paths[1:] and paths[-1].is_file() and (new := set(names).difference(*(each.values() for each in examples[:-1]))):
+    new = set(names) - set(named) - _classes_of(sources[:-1])
+    if new and paths[1:] and paths[-1].is_file():
         log.info("%s adds %s: %s.", paths[-1].name, counted(len(new), "new class", "new classes"), some_of(sorted(new)))
     folder = os.path.commonpath([each if each.is_dir() else each.parent for each in pools] or [Path.cwd()])
-    return Collection(examples, pool, guessed, Path(folder))
+    return Collection(sources, pool, Path(folder), named, [*pools, *folders])
+
+
+def as_list(paths: Paths) -> list[str | Path]:
+    return [paths] if isinstance(paths, str | Path) else list(paths)
 
 
 def pool_files(paths: Sequence[str | Path], argument: str = "unlabelled") -> list[str]:
@@ -90,7 +115,35 @@ def _existing(given: str | Path, argument: str) -> Path:
     return path
 
 
-def _from_folder(path: Path, pools: list[Path], label_column: str | None) -> Labels:
+def _classes_of(sources: Iterable[dict[str, Answer]]) -> set[str]:
+    return {answer.label for answers in sources for answer in answers.values()} - {""}
+
+
+def _empty_classes(path: Path, pools: list[Path]) -> list[str]:
+    """Return the names of the class folders in `path` that hold nothing."""
+    folders = (each for each in sorted(path.iterdir()) if each.is_dir() and not is_litter(each.name))
+    empty = (each for each in folders if not any(all_files(each)) and each not in pools)
+    return [each.name for each in empty if not (is_no_class(each.name) or says_images(each.name))]
+
+
+def _named(classes: Sequence[str], empty: list[str], with_examples: set[str]) -> list[str]:
+    """Return the classes to label by name: those that were given, and the `empty` folders."""
+    if isinstance(classes, str) or any(is_missing(name.strip()) for name in classes):
+        raise InputError("`classes` takes several names, none of them empty, -1 or nan.")
+    empty = [name for name in empty if unicodedata.normalize("NFC", name).strip() not in with_examples]
+    if (classes or empty) and not importlib.util.find_spec("open_clip"):
+        if classes or len(with_examples) < 2:
+            raise InputError("Labelling from names needs the extra text; run 'pip install open_clip_torch'.")
+        log.warning("Left out the empty %s. With the extra text, it would be labelled by name.", some_of(empty))
+        return []
+    if empty:
+        log.info("Going by the name alone for the empty folders %s.", some_of(empty))
+    return sorted({unicodedata.normalize("NFC", name).strip() for name in [*classes, *empty]})
+
+
+def _from_folder(path: Path, pools: list[Path], label_column: str | None, has_empty_classes: bool) -> Labels:
+    if has_empty_classes and not any(all_files(path)):
+        return {}
     if (path / "-1").is_dir():
         raise InputError(f"{path / '-1'} could be a class or unlabelled images, which -1 often means; rename it.")
     entries = list_folder(path, label_column, pools).entries
@@ -118,8 +171,8 @@ def _as_one_class(path: Path, labels: Labels, sources: list[Labels]) -> Labels:
 
 def _from_table(
     path: Path, pools: list[Path], label_column: str | None, known: set[str], index: int, count: int
-) -> tuple[Labels, Labels, set[str]]:
-    """Return the labels of source `index` of `count`, the rows whose files are nowhere, and the guessed files."""
+) -> tuple[dict[str, Answer], Labels]:
+    """Return the answers of source `index` of `count`, and the rows whose files are nowhere."""
     finder = FileFinder(path.parent, pools)
     table = read_table(path, finder, None if label_column == FOLDERS else label_column, known)
     rows, may_clear = table.rows, index > 0
@@ -130,14 +183,19 @@ def _from_table(
             "%s is a table of predictions, so only the labels that you changed or checked are examples.", path.name
         )
     # Copies share a hash. Of their rows, the user's word comes first, and then a cleared label.
-    rows = sorted((row for row in rows if row.label or may_clear), key=lambda row: (row.is_guess, not row.label))
-    labels, missing, guessed = Labels(), Labels(), set[str]()
+    rows = [row for row in rows if row.label or may_clear or row.status in WITHOUT_LABEL]
+    rows.sort(key=lambda row: (row.is_guess, not row.label))
+    answers, missing = dict[str, Answer](), Labels()
     for row, file in zip(rows, locate(table, finder, rows), strict=True):
         if not file:
             missing |= {f"{row.file} (line {row.line} of {path.name})": row.label} if row.label else {}
-        elif file not in labels:
-            labels[file] = row.label
-            guessed |= {file} if row.is_guess else set()
-        elif row.label not in ("", labels[file]) and not row.is_guess:
-            raise InputError(f"{path} gives {row.file} both {labels[file]} and {row.label}; delete line {row.line}.")
-    return labels, missing, guessed
+        elif (label := answers.setdefault(file, answer_of(row)).label) != row.label and row.label and not row.is_guess:
+            raise InputError(f"{path} gives {row.file} both {label} and {row.label}; delete line {row.line}.")
+    return answers, missing
+
+
+def answer_of(row: Row) -> Answer:
+    if row.is_guess:
+        return Answer(row.label, "example", "guess")
+    status = row.status if row.status in WITHOUT_LABEL and not row.label else ""
+    return Answer(row.label, row.asked if row.asked in WAYS_OF_ASKING else "", status, row.time)

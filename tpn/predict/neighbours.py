@@ -15,8 +15,16 @@ def nearest(queries: Tensor, among: Tensor, count: int) -> tuple[Tensor, Tensor]
     count = min(count, len(among))
     if len(queries) * len(among) > MOST_EXACT and min(len(queries), len(among)) > 10_000:
         return _approximate(queries, among, count)
-    found = [(block @ among.T).topk(count) for block in queries.split(max(1, BLOCK // len(among)))]
+    products = (block @ among.T for block in queries.split(max(1, BLOCK // len(among))))
+    found = [each.topk(count) if count > 1 else each.max(1, keepdim=True) for each in products]
     return torch.cat([each.values for each in found]), torch.cat([each.indices for each in found])
+
+
+def nearest_others(z: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Return what `nearest` does for `z` among itself, but without each vector's own place."""
+    cosines, indices = nearest(z, z, count + 1)
+    # A copy can come before the vector itself, and then trades places with it.
+    return cosines[:, 1:], torch.where(indices == torch.arange(len(z))[:, None], indices[:, :1], indices)[:, 1:]
 
 
 def _approximate(queries: Tensor, among: Tensor, count: int) -> tuple[Tensor, Tensor]:

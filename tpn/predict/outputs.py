@@ -2,17 +2,19 @@
 
 import csv
 import importlib.util
-import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from episodes.errors import InputError
-from episodes.files import digest, replacing
-from episodes.reading.tables import CHECKED_COLUMN, GUESS_COLUMN, HASH_COLUMN, HASH_PREFIX, as_text
-from tpn.predict.predictions import Prediction, Predictions
-from tpn.predict.review import Pictures, render_page
-from tpn.report.tables import csv_bytes
+from episodes.files import digest
+from episodes.reading.tables import ASKED_COLUMN, CHECKED_COLUMN, GUESS_COLUMN, HASH_COLUMN, HASH_PREFIX, as_text
+from tpn.predict.answers import quoted_table
+from tpn.predict.predictions import Prediction
+
+if TYPE_CHECKING:
+    from tpn.predict.labelled import Labelled
 
 
 def check_out(out: str | Path, labelled: Sequence[str | Path] = ()) -> Path:
@@ -39,10 +41,10 @@ def check_out(out: str | Path, labelled: Sequence[str | Path] = ()) -> Path:
 
 
 def check_new(file: str | Path, suffix: str, overwrite: bool = False) -> Path:
-    """Refuse a file for a classifier before the work of making one, and make its folder."""
+    """Refuse a file before the work of filling it, and make its folder."""
     path = Path(file).expanduser()
     if path.suffix.lower() != suffix:
-        raise InputError(f"{path} does not end in {suffix}; give the file a name such as animals{suffix}.")
+        raise InputError(f"{path} does not end in {suffix}; give the file a name such as {path.stem}{suffix}.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists already, and is not overwritten; remove it, or choose another name.")
     if suffix == ".onnx" and not importlib.util.find_spec("onnxscript"):
@@ -51,23 +53,36 @@ def check_new(file: str | Path, suffix: str, overwrite: bool = False) -> Path:
     return path
 
 
-def write_outputs(predictions: Predictions, pictures: Pictures, table: Path) -> None:
-    check_out(table)  # again: embedding can take hours
-    table.parent.mkdir(parents=True, exist_ok=True)
-    content = _table(predictions.rows, pictures.contents)
-    html = render_page(predictions, pictures, table, digest(content))
-    with replacing(table.with_suffix(".html")) as page, replacing(table) as partial:
-        page.write_text(html, "utf-8", errors="replace")
-        partial.write_bytes(content)
+def predictions_table(done: "Labelled") -> bytes:
+    indices, contents, labelling = done.embedded.indices, done.embedded.contents, done.labelling
+    asked = (
+        dict.fromkeys(labelling.to_audit, "audit") | dict.fromkeys(labelling.suggested, "suggested")
+        if labelling
+        else {}
+    )
+    asked |= (
+        {index: answer.asked for index, answer in labelling.answers.items() if answer.status != "guess"}
+        if labelling
+        else {}
+    )
+
+    def cells(row: Prediction) -> list[str | float]:
+        guess = "" if row.status == "labelled" else row.label  # a copy, by which the user's changes can be told
+        index = indices.get(row.path)
+        ours = ["", ""] if index is None else [HASH_PREFIX + contents[index], asked.get(index, "")]
+        return [row.path, row.label, round(row.confidence, 4), row.runner_up, row.status, guess, "", *ours]
+
+    header = [*Prediction._fields, GUESS_COLUMN, CHECKED_COLUMN, HASH_COLUMN, ASKED_COLUMN]
+    return quoted_table(header, map(cells, done.predictions.rows))
 
 
-def _table(rows: list[Prediction], contents: dict[str, str]) -> bytes:
-    # All text is quoted, so that a spreadsheet that splits at semicolons cannot find a formula inside a name.
-    writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
-    text.write(",".join([*Prediction._fields, GUESS_COLUMN, CHECKED_COLUMN, HASH_COLUMN]) + "\r\n")
-    for path, label, confidence, runner_up, status in rows:
-        content = HASH_PREFIX + contents[path] if path in contents else ""
-        path, label, runner_up = map(as_text, (path, label, runner_up))
-        guess = "" if status == "labelled" else label  # a copy, by which the user's changes can be told
-        writer.writerow([path, label, round(confidence, 4), runner_up, status, guess, "", content])
-    return csv_bytes(text.getvalue())
+def changes_since(table: Path, done: "Labelled") -> int | None:
+    """Count the guesses that differ from those of an earlier `table` of the same files, if there is one."""
+    if not table.exists():
+        return None
+    with table.open(encoding="utf-8-sig", newline="") as file:
+        earlier = {row["path"]: row["label"] for row in csv.DictReader(file) if row["label"]}
+    rows = [row for row in done.predictions.rows if row.path in earlier]
+    return (
+        sum(earlier[row.path] != as_text(row.label) for row in rows if row.status in ("ok", "unlike")) if rows else None
+    )

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tpn.clusters import class_means, unit
+from tpn.clusters import centre, class_means, unit
 from tpn.predict.transduction import Transduction
 
 ANCHORS, SHARPNESS = 1024, 2.0
@@ -36,9 +36,12 @@ class Readout(nn.Module):
 
 def distil(fitted: Transduction) -> Readout:
     """Return a head that gives each of the fitted vectors, on its own, nearly the logits that it got in company."""
-    z, logits = fitted.nodes.float(), fitted.logits().float()
+    z, logits = unit(torch.from_numpy(fitted.space.vectors)).float(), fitted.logits().float()
+    members = fitted.probabilities.float() * torch.from_numpy(fitted.known | fitted.from_names)[:, None]
+    middle = centre(z, members[:, members.any(0)])
+    z = F.normalize(z.sub_(middle), dim=1, out=z)
     readout = Readout(z.shape[1], logits.shape[1], ANCHORS)
-    readout.centre, readout.anchors[: len(z)] = fitted.centre.float(), _anchors(z)
+    readout.centre, readout.anchors[: len(z)] = middle, _anchors(z)
     gram, moments = torch.zeros(2 * [readout.weight.shape[1]]).double(), torch.zeros_like(readout.weight.T).double()
     for some, targets in zip(z.split(CHUNK), logits.split(CHUNK), strict=True):
         inputs = readout.expand(some).double()

@@ -8,9 +8,7 @@ import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor
 
-from tpn.fewshot.heads.graph_ridge import SHARPNESS
 from tpn.graph import inverse_root
-from tpn.predict.neighbours import nearest
 
 
 class SparseGraph(NamedTuple):
@@ -26,12 +24,9 @@ class SparseGraph(NamedTuple):
         return F.embedding_bag(self.columns, x, self.row_starts[:-1], mode="sum", per_sample_weights=self.values)
 
 
-def neighbour_graph(z: Tensor, neighbours: int) -> SparseGraph:
-    """Of unit vectors `[nodes, dim]`. An edge stays if either end kept it, and no node has one to itself."""
-    weights, indices = nearest_weights(z, z, neighbours + 1)
-    weights = weights * (indices != torch.arange(len(z))[:, None])
-    starts = np.arange(len(z) + 1) * indices.shape[1]
-    kept = sparse.csr_array((weights.flatten().numpy(), indices.flatten().numpy(), starts), (len(z), len(z)))
+def neighbour_graph(weights: Tensor, indices: Tensor) -> SparseGraph:
+    """From each node's edges, `[nodes, neighbours]`. An edge stays if either end has it."""
+    kept = as_sparse(weights.numpy(), indices.numpy())
     kept = kept.maximum(kept.T).tocsr()
     scale = inverse_root(torch.from_numpy(kept.sum(1)))
     columns, row_starts = (torch.from_numpy(part).long() for part in (kept.indices, kept.indptr))
@@ -39,6 +34,7 @@ def neighbour_graph(z: Tensor, neighbours: int) -> SparseGraph:
     return SparseGraph(columns, row_starts, values, scale)
 
 
-def nearest_weights(queries: Tensor, among: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    cosines, indices = nearest(queries, among, count)
-    return torch.exp(SHARPNESS * (cosines - 1)), indices
+def as_sparse(values: np.ndarray, indices: np.ndarray) -> sparse.csr_array:
+    """From `[nodes, neighbours]` to `[nodes, nodes]`."""
+    starts = np.arange(len(values) + 1) * values.shape[1]
+    return sparse.csr_array((values.flatten(), indices.flatten(), starts), (len(values), len(values)))

@@ -1,10 +1,11 @@
 """The method of `tpn-predict`: features are propagated over a graph, and a ridge classifier trains itself on them.
 
-    z  = unit(unit(f) − c),   with c a little short of the mean of the support's class means
-    Z' = unit((I − αS)⁻¹ Z),  on the graph of nearest neighbours with a fixed σ
-    W  = ridge(the support's z'), and twice more with the mean of what W gives each class as one more example
+    u = unit(A unit(f)),                  where A damps the directions in which neighbours differ
+    Ū = (I − αS)⁻¹ U / (I − αS)⁻¹ 1,      on the graph of nearest neighbours
+    z = unit(ū − c),                      with c a little short of the mean of the support's class means
+    W = ridge(the support's z), and twice more with the mean of what W gives each class as one more example
 
-`tpn.predict.transduction` takes the same steps on a sparse graph, for collections of any size.
+`tpn.predict.space` and `tpn.predict.transduction` take the same steps on a sparse graph, for collections of any size.
 """
 
 from dataclasses import dataclass
@@ -13,16 +14,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from tpn.clusters import centre, class_means, unit
+from tpn.clusters import centre, class_means, unit, unit_nodes
 from tpn.encoders.features import Features
 from tpn.fewshot.head import Head
-from tpn.graph import affinity, keep_nearest, normalise
+from tpn.graph import normalise
 from tpn.plugins import Count, Weight
 from tpn.propagate import propagate, ridge
 
-SHARPNESS = 8.0  # 1/σ², in W = exp(−‖z_i − z_j‖² / 2σ²)
-ROUNDS, TEMPERATURE = 2, 20.0  # of self-training
-FAR_FROM_EXAMPLES = 0.4  # of the usual cosine to the nearest
+DAMPING, DAMPING_NEIGHBOURS = 0.5, 3
+SHARPNESS = 3.5  # An edge of the usual length weighs exp(−3.5).
+PENALTY, ROUNDS, TEMPERATURE = 0.3, 2, 20.0  # of the ridge classifier and its self-training
+FAR_FROM_EXAMPLES = 0.35  # the cosine to the nearest
 
 
 @dataclass(eq=False)
@@ -31,30 +33,57 @@ class GraphRidge(Head):
     alpha: Weight = 0.8
 
     def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
-        z = unit(Features.join([support, queries]).vectors)
-        z = unit(z - centre(z[..., : support.count, :], one_hot))
-        sigma = torch.full_like(z[..., 0], (SHARPNESS * z.shape[-1]) ** -0.5)
-        weights = keep_nearest(affinity(z, sigma), self.neighbours + 1) * (1 - torch.eye(z.shape[-2]).to(z))
-        examples, pool = unit(propagate(normalise(weights), z, self.alpha)).tensor_split([support.count], -2)
-        apart = is_far((pool @ examples.mT).amax(-1), FAR_FROM_EXAMPLES)
-        return TEMPERATURE * pool @ self_trained(examples, one_hot, pool, ~apart)
+        u = unit_nodes(support.vectors, queries.vectors)
+        others = _nearest(u, DAMPING_NEIGHBOURS).indices
+        differences = u[..., None, :] - u[..., None, :, :].take_along_dim(others[..., None], -2)
+        u = unit(u @ damping(differences.flatten(-3, -2), min(u.shape[-2], support.vectors.shape[-1])))
+        cosines, others = _nearest(u, self.neighbours)
+        usual = (1 - cosines).flatten(-2).quantile(0.5, -1)[..., None, None]
+        weights = torch.zeros_like(u @ u.mT).scatter(-1, others, edge_weights(cosines, usual))
+        spread = propagate(normalise(torch.maximum(weights, weights.mT)), F.pad(u, (0, 1), value=1), self.alpha)
+        z = unit(spread[..., :-1] / spread[..., -1:] - centre(u[..., : support.count, :], one_hot))
+        examples, pool = z.tensor_split([support.count], -2)
+        trusted = (pool @ examples.mT).amax(-1) >= FAR_FROM_EXAMPLES
+        return TEMPERATURE * pool @ self_trained(examples, one_hot, pool, trusted)
 
 
-def is_far(cosines: Tensor, share: float) -> Tensor:
-    """Tell which `cosines` to the nearest anchor are low. Most may be, so the usual one is the upper quartile."""
-    return cosines <= share * cosines.quantile(0.75, -1, keepdim=True).relu() if cosines.numel() else cosines < 0
+def damping(differences: Tensor, rank: int) -> Tensor:
+    """Return `A` `[..., dim, dim]`, a partial whitening of `differences` `[..., pairs, dim]` between neighbours.
+
+    Neighbours mostly share a class, so what they differ in, such as pose or lighting, says little about it.
+    """
+    # A stray image is far from its neighbours, and what sets it apart must not be damped.
+    lengths = differences.norm(dim=-1, keepdim=True) + 1e-12
+    differences = differences * (lengths.quantile(0.75, -2, keepdim=True) / lengths).clamp(max=1) ** 2
+    scatter = differences.mT @ differences
+    trace, identity = scatter.diagonal(dim1=-2, dim2=-1).sum(-1), torch.eye(scatter.shape[-1]).to(scatter)
+    factor = torch.linalg.cholesky_ex(identity + DAMPING * rank * scatter / (trace[..., None, None] + 1e-12)).L
+    inverse: Tensor = torch.linalg.solve_triangular(factor, identity, upper=False)
+    return inverse.mT
 
 
-def self_trained(examples: Tensor, one_hot: Tensor, pool: Tensor, trusted: Tensor) -> Tensor:
-    """Return the weights `[..., dim, classes]`. Of the `pool`, only the `trusted` vectors teach."""
-    targets, classes = (each - 1 / one_hot.shape[-1] for each in (one_hot, torch.eye(one_hot.shape[-1]).to(pool)))
-    weights = ridge(examples, targets)
+def edge_weights(cosines: Tensor, usual_distance: Tensor) -> Tensor:
+    """A distance is `1 − cosine`."""
+    return torch.exp(-SHARPNESS * ((1 - cosines) / usual_distance.clamp(min=1e-6)).clamp(0, 15))
+
+
+def self_trained(examples: Tensor, one_hot: Tensor, pool: Tensor, trusted: Tensor, hints: Tensor | float = 0) -> Tensor:
+    """Return the weights `[..., dim, classes]`. Of the `pool`, only the `trusted` vectors teach.
+
+    An example weighs less if both its rows are scaled down. `hints` are added to the pool's logits.
+    """
+    classes = torch.eye(one_hot.shape[-1]).to(pool)
+    targets, classes = (each - each.mean(-1, keepdim=True) for each in (one_hot, classes))
+    weights = ridge(examples, targets, PENALTY)
     for _ in range(ROUNDS):
-        q = (pool @ (TEMPERATURE * weights)).softmax(-1) * trusted[..., None]
+        q = (pool @ (TEMPERATURE * weights) + hints).softmax(-1) * trusted[..., None]
         # Weigh by the classes' shares, or an absent class would claim a part.
         q = F.normalize(q * (q.sum(-2, keepdim=True) + 1), p=1, dim=-1)
         trust = (q.sum(-2) / (q.sum(-2) + 1) + 1e-12).sqrt()[..., None]
-        weights = ridge(
-            torch.cat([examples, trust * class_means(pool, q)], -2), torch.cat([targets, trust * classes], -2)
-        )
+        rows = torch.cat([examples, trust * class_means(pool, q)], -2)
+        weights = ridge(rows, torch.cat([targets, trust * classes], -2), PENALTY)
     return weights
+
+
+def _nearest(u: Tensor, count: int) -> torch.return_types.topk:
+    return (u @ u.mT - 4 * torch.eye(u.shape[-2]).to(u)).topk(min(count, u.shape[-2] - 1))

@@ -32,9 +32,10 @@ class DCC(Method):
         # The weak view has BatchNorm's statistics to itself. With the strong view's, its guesses drift.
         p = model(batch.weak()) if self.beta else model.guess(batch.weak())
         labelled, q = model.together(batch.labelled(), batch.strong())
-        weights = certainty(p) if self.dynamic else torch.ones_like(p[:, 0])
+        guess = p + batch.lean
+        weights = certainty(guess) if self.dynamic else torch.ones_like(p[:, 0])
         terms = {
-            "dwcr": self.alpha * pseudo_label(q, p, weights).mean(),
+            "dwcr": self.alpha * pseudo_label(q, guess, weights).mean(),
             "scpl": self.beta * tsallis_entropy(p, self.m).mean(),
         }
         if self.diversity:

@@ -41,7 +41,7 @@ class WCT(Method):
     def loss(self, model: FlatModel, batch: Batch) -> Terms:
         views = two_views(model, batch)
         guesses = [model.guess(batch.weak(), i) for i in (0, 1)] if self.weak_guesses else views.unlabelled
-        y = mixture(*guesses).argmax(1)
+        y = (mixture(*guesses) + batch.lean).argmax(1)
         terms = {
             "js": self.agreement * jensen_shannon(*views.unlabelled).mean(),
             "pseudo": self.agreement * self.pseudo * cross_entropy(views.unlabelled, y.expand(2, -1)).sum(0).mean(),
