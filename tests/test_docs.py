@@ -100,7 +100,7 @@ def test_commands(page, folders, named_data, capsys):
 def test_python(folders, page):
     first, *rest = run_python(page)
     assert first["classifier"].predict("photos").tolist().count("examples 0") == 5
-    assert not rest or (rest[3]["flat"].error < 70 and rest[4]["scores"].shape == (12, 5))
+    assert not rest or (rest[4]["flat"].error < 70 and rest[5]["scores"].shape == (12, 5))
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.ipynb")), ids=lambda path: path.stem)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from episodes import duplicates
 from episodes.catalog import open_store
 from episodes.config import EpisodeShape
 from episodes.info import describe
@@ -88,3 +89,13 @@ def test_a_damaged_store_is_rebuilt_if_it_is_ours_and_named_if_not(part):
     with pytest.raises(ValueError, match=r"The store .* is damaged"):
         open_store(folder)
     assert open_store("bursts.npz").fingerprint == fingerprint
+
+
+def test_a_long_chain_on_a_plain_ground_is_no_burst(monkeypatch):
+    """A shape grows by a little from one image to the next."""
+    across = np.hypot(*np.mgrid[-16:16, -16:16] * np.array([1, 1.5])[:, None, None])
+    images = np.stack([(40 * (radius - across)).clip(0, 255) for radius in np.linspace(6, 10, 60)]).astype(np.uint8)
+    sketches, labels = duplicates.sketch(images[..., None]), np.full(60, -1)
+    assert np.bincount(duplicates.find_groups(sketches, labels)).max() > 20
+    monkeypatch.setattr(duplicates, "MOST_ON_PLAIN_GROUND", 20)
+    assert np.bincount(duplicates.find_groups(sketches, labels)).max() <= 20

@@ -66,8 +66,11 @@ def compare(
 
 def _seen_test_classes(plan: FewShotPlan) -> list[str]:
     """Return those that are left out of the test because the encoder comes from a run that has seen them."""
-    seen = EncoderSource(plan.config.model.encoder, plan.config.size).seen
-    return new_classes(plan.store, "test", seen, is_own=True)[2] if seen and plan.store.turns == 1 else []
+    source = EncoderSource(plan.config.model.encoder, plan.config.size)
+    if not (seen := source.seen):
+        return []
+    store = source.open_store(plan.config.data, plan.config.label_column, 1) if plan.store.turns > 1 else plan.store
+    return new_classes(store, "test", seen, is_own=True)[2]  # which adds any quarter turns itself
 
 
 def _effective(plan: FewShotPlan) -> Settings:

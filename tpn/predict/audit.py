@@ -1,10 +1,10 @@
 """The accuracy of a labelling without the truth, from a person's answers for a random sample. Imports no torch."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import filterfalse, islice
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import betaln, softmax
 
 from tpn.predict.answers import Answer
@@ -40,12 +40,10 @@ class Audit:
     the start counts, and any few gaps in it widen the interval.
     """
 
-    def __init__(self, pool: Sequence[int], answers: dict[int, Answer]) -> None:
-        def is_settled(index: int) -> bool:
-            answer = answers.get(index)
-            return bool(answer and answer.asked not in ("audit", "left") and answer.status in ("", "none"))
-
-        self._size, self._open = len(pool), list(filterfalse(is_settled, pool))
+    def __init__(self, pool: ArrayLike, answers: dict[int, Answer]) -> None:
+        rows, is_open = np.asarray(pool), ("audit", "left")
+        settled = [i for i, answer in answers.items() if answer.asked not in is_open and answer.status in ("", "none")]
+        self._size, self._open = len(rows), rows[~np.isin(rows, settled)].tolist()
         self._asked = {index: answer for index, answer in answers.items() if answer.asked == "audit"}
         stretch = self._open[: int(len(self._asked) / LEAST_ANSWERED)]
         done = np.array([index in self._asked and self._asked[index].status != "skipped" for index in stretch], bool)

@@ -48,7 +48,7 @@ class Labelling:
         self.labels = np.full(len(space), -1)
         """`[samples]`: the answers' classes, or -1."""
         self.labels[list(self.answers)] = [numbers.get(answer.label, -1) for answer in self.answers.values()]
-        self.audit = Audit(pool.tolist(), self.answers)
+        self.audit = Audit(pool, self.answers)
         self.fitted = self._fit(sources, names if len(self.classes) > 1 else None)
         """None until there are two classes to tell apart."""
         self.probabilities = self.fitted.probabilities.clone() if self.fitted else torch.zeros(len(space), 0)

@@ -34,7 +34,9 @@ class Spreading:
         self.known, self._count = labels >= 0, min(neighbours + 1, len(x))
         self._middle, self._scale = x.mean(0), _scales(x)
         self._tree = KDTree(x := (x - self._middle) / self._scale, balanced_tree=False, compact_nodes=False)
-        distances, indices = self._neighbours(x)
+        order = self._tree.indices  # Queries in the tree's own order find its nodes in the cache.
+        (back := np.empty_like(order))[order] = np.arange(len(x))
+        distances, indices = (each[back] for each in self._neighbours(x[order]))
         rows = np.flatnonzero(self.known)
         # Squares make one long step across a gap cost more than many short ones along a cluster.
         costs = as_sparse(distances**2 + 1e-12, indices)

@@ -10,6 +10,7 @@ from tpn.fewshot.heads.graph_ridge import DAMPING_NEIGHBOURS, GraphRidge, dampin
 from tpn.graph import inverse_root
 from tpn.predict.neighbours import nearest, nearest_others
 from tpn.predict.sparse_graph import neighbour_graph
+from tpn.products import fast_products
 from tpn.propagate import propagate_sparse
 
 NEIGHBOURS, ALPHA = GraphRidge.neighbours, GraphRidge.alpha
@@ -28,6 +29,7 @@ class Space:
     distances: Tensor
     """`[samples, neighbours]`: `1 − cosine` to those."""
 
+    @fast_products()
     def __init__(self, vectors: np.ndarray, neighbours: int = NEIGHBOURS, alpha: float = ALPHA) -> None:
         self.vectors, self.alpha, self._damping = vectors, alpha, None
         if vectors.shape[1] <= WIDEST_FOR_DAMPING:

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from tpn.predict.space import spread_out
+from tpn.products import fast_products
 
 COUNT = 20
 MOST_CANDIDATES, MOST_ANSWERED = 1200, 500  # that are looked at. Doubtful candidates are drawn more often.
@@ -21,6 +22,7 @@ def doubts(probabilities: Tensor, unlike: np.ndarray) -> np.ndarray:
     return np.where(unlike, 1, 1 - best + second)
 
 
+@fast_products()
 def suggest(
     embedding: Callable[[np.ndarray], Tensor], doubt: np.ndarray, rows: np.ndarray, answered: np.ndarray, count: int
 ) -> list[int]:

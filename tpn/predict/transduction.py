@@ -13,6 +13,7 @@ from tpn.clusters import centre, class_means, unit
 from tpn.fewshot.heads.graph_ridge import FAR_FROM_EXAMPLES, self_trained
 from tpn.predict.calibration import Distances, corrected_temperature, held_out_scores, temperature_for
 from tpn.predict.space import Space, spread_out
+from tpn.products import fast_products
 
 MOST_EXAMPLES, FEWEST_EXAMPLES = 1500, 30  # that teach: in all, and of each class that has so many
 MOST_IN_POOL, FEWEST_IN_POOL = 2000, 40  # likewise, of the unlabelled samples
@@ -41,6 +42,7 @@ class Transduction:
     `corrections` `[samples]` marks labels that were given because the guess was wrong, and so say nothing of how often.
     """
 
+    @fast_products()
     def __init__(
         self,
         space: Space,
@@ -96,6 +98,7 @@ class Transduction:
         return unit(self.space.smooth[rows] - self._centre)
 
     @cached_property
+    @fast_products()
     def unlike(self) -> np.ndarray:
         """`[samples]`: which resemble no example, so that their label is only the nearest."""
         if self.is_foreign or self.known.all():

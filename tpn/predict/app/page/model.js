@@ -6,7 +6,7 @@ let store; // where answers are kept: offlineStore or liveStore
 let images, fit, pool;
 let answers = [];
 let classes = { added: [], renamed: [] }; // `renamed` has pairs, from a name of the fit's to the person's
-let classNames = []; // in the order in which they came, so that the number keys keep their meaning
+let classNames = history.state ?? []; // in the order in which they came, so that the number keys keep their meaning
 
 const asAnswer = ([image, label, asked, status, time]) => [image, { label, asked, status, time }];
 const answerOf = (image) => (answers[image]?.label || answers[image]?.status) ? answers[image] : undefined;

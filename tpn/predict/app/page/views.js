@@ -106,5 +106,7 @@ function select(place, { shiftKey, ctrlKey, metaKey, type, keepAnchor } = {}) {
   isChosen = Boolean(type); // The page's own selection is not part of what Ctrl-clicks gather.
   draw();
   if (type !== "click" && (cursor % PAGE || type)) cardAt(cursor)?.scrollIntoView({ block: "nearest" });
-  history.replaceState(null, "", `#${encodeURIComponent(view.id.toWellFormed())}`);
+  const hash = `#${encodeURIComponent(view.id.toWellFormed())}`;
+  // For a reload. Browsers allow only so many of these calls a second.
+  if (location.hash !== hash || `${history.state}` !== `${classNames}`) history.replaceState(classNames, "", hash);
 }
