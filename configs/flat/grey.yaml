@@ -6,6 +6,7 @@ labelled_batch: 20
 unlabelled_batch: 128
 ramp: 0.1
 average: 0.99
+fading_lean: true  # counted twice, the shares would lose the rare classes
 strong_labelled: true
 network: {name: fast, width: 16}
 weak: {}

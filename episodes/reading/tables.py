@@ -20,7 +20,7 @@ from episodes.store import NO_SPLIT
 FILE_HEADERS = re.compile(r"(image|img|file|)(path|file|name|id|)")
 INDEX_HEADERS = re.compile(r"|unnamed\d+|index")
 HASH_COLUMN, GUESS_COLUMN, CHECKED_COLUMN, HASH_PREFIX = "tpn_hash", "tpn_guess", "checked", "sha256:"
-ASKED_COLUMN, TIME_COLUMN = "tpn_asked", "tpn_time"
+ASKED_COLUMN, TIME_COLUMN, REPLACED_COLUMN = "tpn_asked", "tpn_time", "tpn_replaced"
 TOP = 1100  # lines, in which the header and the file column are looked for
 FORMULA = re.compile(r"'*\s*[=+\-@]")  # with apostrophes before it too, so that escaping can always be undone
 Search = Callable[[str], list[str]]
@@ -40,7 +40,8 @@ class Row(NamedTuple):
     status: str
     asked: str
     time: str
-    """These three are the cells of such a table's own columns."""
+    replaced: str
+    """These four are the cells of such a table's own columns."""
 
 
 class Table(NamedTuple):
@@ -92,12 +93,13 @@ def read_table(
     guesses, contents = take(GUESS_COLUMN), take(HASH_COLUMN)
     is_ours = any(contents) or any(guesses)  # and so may stand beside a table that needs a `label_column`
     own = [
-        take(name) if is_ours else [""] * len(lines) for name in (CHECKED_COLUMN, "status", ASKED_COLUMN, TIME_COLUMN)
+        take(name) if is_ours else [""] * len(lines)
+        for name in (CHECKED_COLUMN, "status", ASKED_COLUMN, TIME_COLUMN, REPLACED_COLUMN)
     ]
     labels, declared = choose_labels(path, columns, None if is_ours and label_column not in columns else label_column)
     meanings, guessed = class_names(map(_as_typed, set(labels)), known), set(guesses)
     rows = []
-    for line, file, label, split, guess, content, check, status, asked, time in zip(
+    for line, file, label, split, guess, content, check, status, asked, time, replaced in zip(
         numbers, cells[layout.column], labels, splits, guesses, contents, *own, strict=True
     ):
         if "\n" in file + label:
@@ -115,7 +117,9 @@ def read_table(
             content = content.removeprefix(HASH_PREFIX) if content.startswith(HASH_PREFIX) else ""
             is_guess = guess not in MISSING and unchanged and not confirmed
             name, meaning = _as_typed(file), meanings[_as_typed(label)]
-            rows.append(Row(line, name, meaning, split_code(split), is_guess, content, status, asked, time))
+            rows.append(
+                Row(line, name, meaning, split_code(split), is_guess, content, status, asked, time, _as_typed(replaced))
+            )
     return Table(path, rows, declared)
 
 

@@ -141,3 +141,13 @@ def test_the_audit_does_not_teach_and_corrections_alone_are_no_audit():
     assert gaps.checked == 46 and gaps.high - gaps.low > after.estimate.high - after.estimate.low
     # Labels that were accepted in bulk are still to be checked.
     assert case.label(case.answers(case.pool, "left")).to_audit == drawn
+
+
+def test_the_audit_scores_bulk_labels_and_images_of_no_class():
+    case = Case(300, 300, noise=0.5)
+    drawn = case.label().to_audit
+    answers = case.answers(drawn, "audit")
+    answers |= {row: answers[row]._replace(replaced="other") for row in drawn[:10]}
+    answers |= {row: Answer("", "audit", "none") for row in drawn[10:15]}
+    assert case.label(answers).estimate.accuracy == pytest.approx(1 - 0.3 * (1 - 50 / len(case.pool)))
+    assert "not finished" in advice(case.label(case.answers(drawn[30:], "audit")))[-1]

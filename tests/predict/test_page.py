@@ -182,3 +182,41 @@ def test_the_whole_job_from_nothing(live, page, truth):
     assert sorted(len(list(folder.iterdir())) for folder in Path("pool-sorted").iterdir()) == [3, 6, 9, 12]
     process.kill()
     until(lambda: "server has gone" in page.text("#trouble"))
+
+
+@pytest.mark.parametrize("is_live", [False, True])
+def test_a_freed_name_and_an_undone_merge_show_the_right_guesses(served, write, page, is_live):
+    def rename(old, new, *more):
+        page.go_to(old)
+        page.click("#rename")
+        page.press(new, Keys.ENTER)
+        if more:
+            until(lambda: "Merge" in page.text("#question p"))
+            page.press(*more)
+        until(lambda: page.text("h2") == new)
+        page.settle()
+
+    page.open(served[1]) if is_live else write()
+    first, second = page.count("01"), page.count("=1+1")
+    rename("01", "lynx")
+    rename("=1+1", "01")
+    page.reload() if is_live else write(page.save())
+    assert (page.count("lynx"), page.count("01")) == (first, second)
+    rename("lynx", "01", Keys.ENTER)
+    assert page.text("#accept") == f"Accept the rest ({first + second})"
+    page.press("u")
+    assert page.text("#accept") == f"Accept the rest ({second})" and page.count("lynx") == first
+
+
+def test_the_audit_checks_what_was_labelled_in_bulk(served, page):
+    page.open(served[1])
+    page.go_to("=1+1")
+    page.click("#all")
+    page.press("2")
+    page.go_to("Audit")
+    assert len(page.texts(".card")) == 30
+    page.press("3")
+    page.press("a")
+    until(lambda: page.text("#saved") == "All saved" and "right" in page.text("#accuracy"))
+    answers = served[0].session.labelling.answers.values()
+    assert [answer.replaced for answer in answers if answer.replaced] == ["01"] * 12

@@ -14,8 +14,10 @@ import pytest
 from PIL import Image
 
 from episodes.reading.tables import read_table
+from episodes.reading.walk import content_hashes
 from tests.helpers import printed, refusal
 from tpn.cli import label, predict
+from tpn.predict.answers import Answer, answers_table
 
 
 def call(address, path, body=None, **headers):
@@ -80,7 +82,7 @@ def test_a_kill_loses_no_saved_answer_and_a_later_run_agrees(live, run, truth, c
                 threading.Timer(0.05, process.kill).start()
     process.wait()
 
-    Path(pool[rest[0]]).rename("away.png")  # and so not in the collection for a while
+    Path(pool[rest[0]]).rename(".away")  # and so not in the collection for a while
     process, address = live()
     state, images = settled(address)
     assert {"later", *truth.values()} == set(state["fit"]["classes"])
@@ -88,8 +90,7 @@ def test_a_kill_loses_no_saved_answer_and_a_later_run_agrees(live, run, truth, c
     process.terminate()
     assert process.wait() == 0
     rows = {row.file: row for row in read_table(Path("pool-answers.csv")).rows}
-    kept = {index: rows.get(pool[index]) or rows[str(Path("away.png").resolve())] for index in saved}
-    assert all(int(kept[index].time) >= number for index, number in saved.items())
+    assert all(int(rows[pool[index]].time) >= number for index, number in saved.items())
 
     flags = "--encoder", run, "--labelled", "known", "pool-answers.csv"
     offline, _ = printed(predict, capsys, *flags, "--unlabelled", "pool")
@@ -103,3 +104,23 @@ def test_a_table_of_the_users_is_not_taken_over(truth, capsys, content):
     Path("pool-answers.csv").write_text(content)
     assert "other columns" in refusal(label, capsys, "pool")
     assert "not a folder" in refusal(label, capsys, "nowhere")
+
+
+def test_starting_again_takes_a_change_of_case_guesses_and_no_file_from_outside(run, truth, capsys):
+    def again(*flags):
+        return printed(label, capsys, "pool", "--encoder", run, *flags, "--out", f"{time.monotonic_ns()}.csv")[0]
+
+    def write(*rows):
+        hashes = content_hashes(file for file, _ in rows)
+        Path("pool-answers.csv").write_bytes(answers_table((file, hashes[file], Answer(name)) for file, name in rows))
+
+    printed(predict, capsys, "--encoder", run, "--labelled", "known", "--unlabelled", "pool")
+    write(
+        *((str(path.resolve()), "<B>X") for path in Path("known/<b>x").iterdir()), (gone := next(iter(truth)), "gone")
+    )
+    Path(gone).rename("elsewhere.png")
+    assert set(again("--labelled", "known")["classes"]) == set(truth.values()) ^ {"<b>x", "<B>X"}
+    write((file := list(truth)[1], truth[file]))
+    assert again("--labelled", "predictions.csv")["statuses"] == {"labelled": 1, "ok": len(truth) - 2}
+    Path("pool-answers.csv").write_bytes(Path("pool-answers.csv").read_bytes().replace(b'","",', b'","none",', 1))
+    assert "either a label" in refusal(label, capsys, "pool", "--out", "last.csv")

@@ -54,14 +54,13 @@ def test_the_table_alone_goes_from_nothing_to_an_estimate(run, truth, capsys):
     assert printed(predict, capsys, *flags, "--labelled", "first.csv", "second.csv")[0]["changed"] == 0
 
 
-def test_an_audit_in_a_spreadsheet_and_the_count_of_changes(run, truth, capsys, monkeypatch):
-    monkeypatch.setattr("tpn.predict.labelling.COUNT", 2)
+def test_an_audit_in_a_spreadsheet_and_the_count_of_changes(run, truth, capsys):
     flags = "--run", run, "--unlabelled", "pool", "--labelled", "known"
     printed(predict, capsys, *flags)
     rows = table("predictions.csv")
     rows.assign(checked=rows.tpn_asked.map({"audit": "x", "suggested": "x"})).to_csv("checked.csv", index=False)
     result, _ = printed(predict, capsys, *flags, "checked.csv", "--out", "audited.csv")
-    assert result["estimate"] == {"accuracy": 1, "low": 1, "high": 1, "checked": len(truth) - 2, "more": 0}
+    assert result["estimate"] == {"accuracy": 1, "low": 1, "high": 1, "checked": len(truth), "more": 0}
     Path("known/01").rename("known/02")
     assert printed(predict, capsys, *flags)[0]["changed"] == list(truth.values()).count("01")
 

@@ -1,7 +1,6 @@
 """`tpn-label`."""
 
 import json
-import os
 import sys
 import threading
 import webbrowser
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from episodes.errors import InputError
 from tpn.cli.command import command, given_flags, report
-from tpn.cli.labelling import labelling_parser, result_lines, summary
+from tpn.cli.labelling import given_classes, labelling_parser, result_lines, summary
 from tpn.cli.process import computing, stop_on_signal
 from tpn.encoders.config import absolute_name
 from tpn.predict.config import LabelConfig
@@ -24,12 +23,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.usage = "%(prog)s FOLDER [options]"
     parser.add_argument("folder", nargs="?", metavar="FOLDER", help="The images to label.")
     flags = given_flags(parser, arguments)
-    given, labelled, classes = (flags.pop(name, None) for name in ("folder", "labelled", "classes"))
+    given, labelled, classes = flags.pop("folder", None), flags.pop("labelled", None), given_classes(flags)
     device, as_json, config = flags.pop("device", None), flags.pop("json", False), LabelConfig(**flags)
     if not given or not (folder := Path(given).expanduser().resolve()).is_dir():
-        raise InputError(
-            f"{f'{given} is not a folder; g' if given else 'G'}ive the folder of images first, as in tpn-label photos/."
-        )
+        problem = f"{given} is not a folder" if given else "No folder was given"
+        raise InputError(f"{problem}; name the folder of images first, as in tpn-label photos/.")
 
     from tpn.predict.app.answer_file import open_answers
     from tpn.predict.collection import gather
@@ -41,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             file.note,
             labelled=[str(Path(each).expanduser().resolve()) for each in labelled or file.note.labelled],
             classes=classes or file.note.classes,
+            renamed=file.note.renamed if classes in ([], file.note.classes) else [],
             encoder=absolute_name(config.encoder) if config.encoder else file.note.encoder,
             size=config.size or (None if config.encoder else file.note.size),
             label_column=config.label_column or file.note.label_column,
@@ -48,8 +47,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if (note.labelled and not labelled) or (note.classes and not classes) or (note.encoder and not config.encoder):
             kept = [*note.labelled, *note.classes, *filter(None, [note.encoder])]
             print(f"Going on as before, with {', '.join(kept)}.", file=sys.stderr)
-        sources = [*(each for each in note.labelled if each != os.fspath(path)), *[os.fspath(path)] * path.exists()]
-        collection = gather(sources, folder, note.label_column, note.classes, is_open=True)
+        examples = [each for each in note.labelled if each != str(path)]
+        collection = gather(examples, folder, note.label_column, note.classes, True, path if path.exists() else None)
         check_finishing(config, collection)
 
         from tpn.predict.app.job import Job
@@ -63,9 +62,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
             def progress(done: int, total: int) -> None:
                 job.progress = done, total
 
-            session = Session.of(collection, classifier.source, classifier.device, progress=progress)
+            renamed = replace(collection, classes=note.now_called(collection.classes))
+            session = Session.of(renamed, classifier.source, classifier.device, progress=progress)
             file.write_note(note)
-            job.begin(session)
+            job.begin(session, collection.classes)
 
         if paths := wanted_paths(config):
             with computing():

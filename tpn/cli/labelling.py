@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from jsonargparse import ArgumentParser
 
 from episodes.errors import counted, some_of
-from tpn.cli.command import make_parser
+from tpn.cli.command import listed, make_parser
 from tpn.recipes import Settings
 
 if TYPE_CHECKING:
@@ -40,6 +40,11 @@ def labelling_parser(name: str, config: type, arguments: Sequence[str] | None) -
     parser.add_argument("--labelled", "--labeled", nargs="+", action="extend", help=examples)
     parser.add_argument("--classes", nargs="+", action="extend", help="Names to label by, with or without examples.")
     return parser
+
+
+def given_classes(flags: Settings) -> list[str]:
+    """Remove the flag. One name is no choice of classes, so commas in a lone value part several."""
+    return listed(flags, "classes") if len(flags.get("classes") or ()) == 1 else flags.pop("classes", None) or []
 
 
 def summary(done: "Predictions") -> tuple[Settings, list[str]]:

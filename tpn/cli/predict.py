@@ -7,7 +7,7 @@ from pathlib import Path
 
 from episodes.errors import InputError, counted
 from tpn.cli.command import command, given_flags, report
-from tpn.cli.labelling import labelling_parser, result_lines, summary
+from tpn.cli.labelling import given_classes, labelling_parser, result_lines, summary
 from tpn.cli.process import computing, is_main
 from tpn.predict.config import PredictConfig
 
@@ -17,7 +17,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = labelling_parser("tpn-predict", PredictConfig, arguments)
     parser.add_argument("--unlabelled", "--unlabeled", nargs="+", action="extend", help="Folders and files to label.")
     flags = given_flags(parser, arguments)
-    labelled, unlabelled, classes = (flags.pop(name, None) or [] for name in ("labelled", "unlabelled", "classes"))
+    labelled, unlabelled = (flags.pop(name, None) or [] for name in ("labelled", "unlabelled"))
+    classes = given_classes(flags)
     device, as_json, config = flags.pop("device", None), flags.pop("json", False), PredictConfig(**flags)
     if (labelled or classes) and config.model:
         raise InputError("A saved classifier takes no examples; to fit anew on its encoder, give it as --encoder.")
@@ -30,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     table, wanted = check_out(config.out, labelled) if unlabelled else None, replace(config, out="")
     collection = gather(labelled, unlabelled, config.label_column, classes)
-    check_finishing(wanted, collection)
+    check_finishing(wanted, collection, table)
     paths = wanted_paths(wanted)
     if paths and not (labelled or classes or config.model):
         raise InputError(f"`{min(paths)}` needs labels; give examples with --labelled, or names with --classes.")

@@ -21,10 +21,7 @@ class Batch:
     shares: Tensor
     """`[classes]`: each one's share of the pool, by the run's `survey`, or else of the labelled images."""
     lean: Tensor
-    """`[classes]`: added to logits, it moves them from the labelled images' shares to `shares`.
-
-    It fades out by mid-run. The model learns the shares by then, and counting them twice would lose the rare classes.
-    """
+    """`[classes]`: added to logits, it moves them from the labelled images' shares to `shares`."""
     indices: Tensor
     """`[unlabelled images]`: each one's number in the pool, which stays the same for the whole run."""
     progress: float

@@ -66,6 +66,8 @@ class FlatConfig(RunConfig):
     """The share of the run over which the unlabelled terms rise, as exp(−5 (1 − t)²)."""
     survey: int = 0
     """The steps of a throwaway model on the labels alone, whose guesses tell how common each class is in the pool."""
+    fading_lean: bool = False
+    """Stop tilting pseudo-labels by the survey at mid-run, for a model that learns the pool's shares by then."""
     smoothing: float = 0.0
     """Label smoothing, on the labelled loss."""
     average: float = 0.0

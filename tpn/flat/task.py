@@ -57,7 +57,7 @@ class FlatTask(Task):
         return Batch(
             send(self.data.store.labels[rows], device),
             leaning * (self.shares.sum() / leaning.sum()),
-            self.lean * max(0, 1 - 2 * step.progress),
+            self.lean * max(0, 1 - 2 * step.progress) if self.config.fading_lean else self.lean,
             send(self.numbers[indices], device),
             step.progress,
             step.averaged,

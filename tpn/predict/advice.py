@@ -31,13 +31,18 @@ def advice(labelling: Labelling) -> list[str]:
             f"{100 * unlike:.0f}% of the images are unlike every class, so a class may be missing. "
             "Give some of them a label, even if it is just other."
         )
+    if labelling.audit.is_unfinished:
+        sentences.append(
+            f"The audit {'has gaps, which widen its interval' if labelling.estimate else 'is not finished'}. Answer "
+            "for every image that it draws, also among any new ones. In a table, mark the right labels under checked."
+        )
     classes = np.array(labelling.classes)
     if labelling.estimate:
         return sentences
     if fitted.from_names:
         sentences.append(
-            f"Only its name says what {some_of(classes[fitted.counts == 0].tolist(), 3)} looks like. That works for "
-            "everyday things, but not for a specialist's; the audit would tell."
+            f"With no example, it goes by the name for {some_of(classes[fitted.counts == 0].tolist(), 3)}. That works "
+            "for everyday things, but not for a specialist's; the audit would tell."
         )
     elif np.median(fitted.counts[fitted.counts > 0]) < 2:
         sentences.append(

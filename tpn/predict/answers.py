@@ -5,10 +5,10 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from episodes.reading.tables import ASKED_COLUMN, HASH_COLUMN, HASH_PREFIX, TIME_COLUMN, as_text
+from episodes.reading.tables import ASKED_COLUMN, HASH_COLUMN, HASH_PREFIX, REPLACED_COLUMN, TIME_COLUMN, as_text
 from tpn.report.tables import csv_bytes
 
-HEADER = ("path", "label", "status", ASKED_COLUMN, TIME_COLUMN, HASH_COLUMN)
+HEADER = ("path", "label", "status", ASKED_COLUMN, TIME_COLUMN, REPLACED_COLUMN, HASH_COLUMN)
 WAYS_OF_ASKING = ("", "example", "suggested", "audit", "left")
 WITHOUT_LABEL = ("none", "skipped")
 
@@ -23,6 +23,8 @@ class Answer(NamedTuple):
     status: str = ""
     """`none` for an image of none of the classes, or `skipped`. A `guess` is an earlier prediction, nobody's word."""
     time: str = ""
+    replaced: str = ""
+    """For an answer of the audit, any label that the image had been `left` with, which is then the one to score."""
 
     @property
     def is_empty(self) -> bool:
@@ -38,7 +40,7 @@ def merged(sources: Iterable[dict[int, Answer]]) -> dict[int, Answer]:
 def answers_table(rows: Iterable[tuple[str, str, Answer]]) -> bytes:
     """From each image's path, hash and answer to a table that `labelled` takes."""
     cells = (
-        (path, each.label, each.status, each.asked, each.time, content and HASH_PREFIX + content)
+        (path, each.label, each.status, each.asked, each.time, each.replaced, content and HASH_PREFIX + content)
         for path, content, each in rows
     )
     return quoted_table(HEADER, cells)

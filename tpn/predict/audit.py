@@ -52,6 +52,12 @@ class Audit:
         self.sample = [stretch[place] for place in np.flatnonzero(done[: self._length])]
         """The images whose answers measure the labels, and so must not teach."""
 
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether it has been begun, but has too few answers or has passed over an image."""
+        begun = len(self._asked)
+        return 0 < begun < min(FEWEST, len(self._open)) or not all(map(self._asked.__contains__, self._open[:begun]))
+
     def draw(self, count: int = BATCH) -> list[int]:
         """Return the next images to check."""
         return list(islice(filterfalse(self._asked.__contains__, self._open), count))

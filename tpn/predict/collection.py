@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 from episodes.errors import InputError, counted, some_of
 from episodes.reading.finder import FileFinder
@@ -17,6 +18,7 @@ from episodes.reading.walk import all_files, image_files, is_litter
 from episodes.sources.labelled_files import FOLDERS, list_folder, locate
 from tpn.predict.answers import WAYS_OF_ASKING, WITHOUT_LABEL, Answer
 from tpn.predict.config import MOST_IMAGES, MOST_PROBABILITIES
+from tpn.predict.predictions import Status
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +53,12 @@ def gather(
     label_column: str | None = None,
     classes: Sequence[str] = (),
     is_open: bool = False,
+    answers: Path | None = None,
 ) -> Collection:
     """Find the examples in `labelled`, folders and tables, and the images in `unlabelled`, folders and files.
 
-    If more answers may come, so that it `is_open`, a single class is no mistake.
+    If more answers may come, so that it `is_open`, a single class is no mistake. `answers` is the live page's own
+    table, which comes last.
     """
     pools = [_existing(each, "unlabelled") for each in as_list(unlabelled)]
     paths = [_existing(each, "labelled") for each in as_list(labelled)]
@@ -70,9 +74,13 @@ def gather(
             if any(image_files(path)):
                 raise InputError(f"{path} is an image with no label; give a folder of class folders, or a table.")
             known = _classes_of(read.values()) | set(named)
-            read[path], not_found = _from_table(path, pools, label_column, known, number, len(paths))
+            finder = FileFinder(path.parent, pools)
+            read[path], not_found = _from_table(path, finder, label_column, known, number, len(paths))
             missing |= not_found
     sources = [read[path] for path in paths]
+    if answers:  # It lies beside the collection, perhaps in a home folder, where its images are not to be looked for.
+        own, not_found = _from_table(answers, FileFinder(pools[0], [*pools, *folders]), None, set(), len(paths), 1)
+        sources, missing = [*sources, own], missing | not_found
     names = sorted(_classes_of(sources) | set(named))
     if not is_open and (lost := [f"{row} of the class {name}" for row, name in missing.items() if name not in names]):
         raise InputError(f"There is no {some_of(lost)}, nor any other example of that; correct the table.")
@@ -86,9 +94,10 @@ def gather(
             f"`{'labelled' if paths else 'classes'}` gives {found}, and there is nothing to tell it from; "
             f"add {'examples of ' * bool(paths)}another, even if it is just called other."
         )
-    check_case(names)
+    for each in named, *(_classes_of([source]) for source in sources):
+        check_case(each)
     new = set(names) - set(named) - _classes_of(sources[:-1])
-    if new and paths[1:] and paths[-1].is_file():
+    if new and not answers and paths[1:] and paths[-1].is_file():
         log.info("%s adds %s: %s.", paths[-1].name, counted(len(new), "new class", "new classes"), some_of(sorted(new)))
     folder = os.path.commonpath([each if each.is_dir() else each.parent for each in pools] or [Path.cwd()])
     return Collection(sources, pool, Path(folder), named, [*pools, *folders])
@@ -170,20 +179,19 @@ def _as_one_class(path: Path, labels: Labels, sources: list[Labels]) -> Labels:
 
 
 def _from_table(
-    path: Path, pools: list[Path], label_column: str | None, known: set[str], index: int, count: int
+    path: Path, finder: FileFinder, label_column: str | None, known: set[str], index: int, count: int
 ) -> tuple[dict[str, Answer], Labels]:
     """Return the answers of source `index` of `count`, and the rows whose files are nowhere."""
-    finder = FileFinder(path.parent, pools)
     table = read_table(path, finder, None if label_column == FOLDERS else label_column, known)
     rows, may_clear = table.rows, index > 0
     if count > 1 and any(row.is_guess for row in rows):
         may_clear &= not (known & LOST_BY_PANDAS).difference(row.label for row in rows)
-        rows = [row for row in rows if not row.is_guess]
+        rows = [row for row in rows if not row.is_guess or row.status in WITHOUT_LABEL]
         log.info(
             "%s is a table of predictions, so only the labels that you changed or checked are examples.", path.name
         )
     # Copies share a hash. Of their rows, the user's word comes first, and then a cleared label.
-    rows = [row for row in rows if row.label or may_clear or row.status in WITHOUT_LABEL]
+    rows = [row for row in rows if row.label or may_clear or row.status]
     rows.sort(key=lambda row: (row.is_guess, not row.label))
     answers, missing = dict[str, Answer](), Labels()
     for row, file in zip(rows, locate(table, finder, rows), strict=True):
@@ -195,7 +203,13 @@ def _from_table(
 
 
 def answer_of(row: Row) -> Answer:
+    asked = row.asked if row.asked in WAYS_OF_ASKING else ""
+    if row.status in WITHOUT_LABEL and (row.is_guess or not row.label):
+        return Answer("", asked, row.status, row.time, row.replaced)
     if row.is_guess:
         return Answer(row.label, "example", "guess")
-    status = row.status if row.status in WITHOUT_LABEL and not row.label else ""
-    return Answer(row.label, row.asked if row.asked in WAYS_OF_ASKING else "", status, row.time)
+    if row.status == "none" or (row.status not in ("", *get_args(Status)) and not row.label):
+        raise InputError(
+            f"{row.file} has the status {row.status}; give it either a label, or none or skipped with no label."
+        )
+    return Answer(row.label, asked, "", row.time, row.replaced)

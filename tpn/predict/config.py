@@ -34,7 +34,7 @@ class Finishing:
 
 
 @dataclass
-class _Labelling(Finishing):
+class _Shared(Finishing):
     label_column: str | None = None
     """The column of a table that holds the labels, where that is in doubt; or folder, for the folders' names."""
     encoder: str | None = None
@@ -48,7 +48,7 @@ class _Labelling(Finishing):
 
 
 @dataclass
-class PredictConfig(_Labelling):
+class PredictConfig(_Shared):
     """Label images from a few examples, from names or by a saved classifier, or say which to label first."""
 
     out: str = "predictions.csv"
@@ -69,7 +69,7 @@ class PredictConfig(_Labelling):
 
 
 @dataclass
-class LabelConfig(_Labelling):
+class LabelConfig(_Shared):
     """Label a folder of images on a live page. With a flag that names a result, write that and stop."""
 
     answers: str | None = None

@@ -18,7 +18,7 @@ MORE_THAN_EXPECTED = 1.3  # Taking a class to have more mistakes than its confid
 
 
 def keep_guesses(hints: Hints | None, before: Transduction, rows: np.ndarray, labels: np.ndarray) -> Hints | None:
-    """Return `hints` with the guesses of `before` added, or None if the new `labels` of `rows` confirm some too."""
+    """Return `hints` with the guesses of `before` added, or None unless the new `labels` mostly correct them."""
     p, is_open = before.probabilities.numpy(), ~before.known
     guesses = p.argmax(1)
     keep = is_open[rows] & ((before.counts[labels] > 0) | before.from_names)  # A new class is news, and no mistake.

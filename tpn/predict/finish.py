@@ -25,21 +25,22 @@ if TYPE_CHECKING:  # The checks come before the wait for torch.
 SUFFIXES = {"out": ".csv", "metadata": ".csv", "label_studio": ".json", "save": ".safetensors", "onnx": ".onnx"}
 
 
-def check_finishing(wanted: Finishing, collection: Collection) -> None:
-    """Refuse what could not be written, before the work of labelling."""
+def check_finishing(wanted: Finishing, collection: Collection, table: Path | None = None) -> None:
+    """Refuse what could not be written, before the work of labelling. `table` is one that is written besides."""
     paths = wanted_paths(wanted)
-    if len(set(paths.values())) < len(paths):
+    everything = [*paths.values(), *filter(None, [table])]
+    if len(set(everything)) < len(everything):
         raise InputError("Two of the results have the same path; give each its own.")
     if not collection.pool and (name := next((name for name in paths if name not in ("save", "onnx")), None)):
         raise InputError(f"`{name}` needs images to label; give them with `unlabelled`.")
-    if (table := paths.get("metadata")) and not collection.folder.is_relative_to(table.parent):
+    if "metadata" in paths and not collection.folder.is_relative_to(paths["metadata"].parent):
         raise InputError(
             f"Hugging Face wants `metadata` beside or above the images, as {collection.folder / 'metadata.csv'}."
         )
     if folder := paths.pop("sort", None):
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise InputError(f"{folder} is not empty, and is not overwritten; give `sort` a new folder.")
-        if any(path.is_relative_to(folder) for path in paths.values()):
+        if any(folder in path.parents for path in everything):
             raise InputError(f"{folder} is for the sorted images alone; put the other results elsewhere.")
         if any(folder.is_relative_to(each) for each in collection.searched):
             raise InputError(

@@ -64,7 +64,12 @@ class Labelling:
     @cached_property
     def unlike(self) -> np.ndarray:
         """`[samples]`: which have no answer, and resemble no example or most an image that is of no class."""
-        return np.asarray(self._seems_unlike & ~self.is_stated & ~self._having("none"))
+        if not self.fitted:
+            return np.zeros(len(self.space), bool)
+        is_none = self._having("none")
+        return np.asarray(
+            (self.fitted.unlike | self.fitted.nearer_to(np.flatnonzero(is_none))) & ~self.is_stated & ~is_none
+        )
 
     @cached_property
     def suggested(self) -> list[int]:
@@ -91,8 +96,9 @@ class Labelling:
     def estimate(self) -> Estimate | None:
         if not (self.fitted and (sample := self.audit.sample)):
             return None
-        guesses, labels = self.fitted.probabilities[sample].argmax(1).numpy(), self.labels[sample]
-        return self.audit.estimate(int(np.where(labels < 0, self._seems_unlike[sample], guesses == labels).sum()))
+        guesses = (self.classes[number] for number in self.fitted.probabilities[sample].argmax(1))
+        pairs = zip((self.answers[index] for index in sample), guesses, strict=True)
+        return self.audit.estimate(sum(answer.label == (answer.replaced or guess) for answer, guess in pairs))
 
     @cached_property
     def suspects(self) -> dict[int, str]:
@@ -146,14 +152,6 @@ class Labelling:
                 hints, corrections[rows] = kept, True
             labels[rows] = teaching[rows]
         return fit()
-
-    @cached_property
-    def _seems_unlike(self) -> np.ndarray:
-        if not self.fitted:
-            return np.zeros(len(self.space), bool)
-        is_none = self._having("none")
-        is_none[self.audit.sample] = False
-        return np.asarray(self.fitted.unlike | self.fitted.nearer_to(np.flatnonzero(is_none)))
 
     def _having(self, status: str) -> np.ndarray:
         mask = np.zeros(len(self.space), bool)

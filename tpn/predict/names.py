@@ -22,7 +22,7 @@ class Names:
         self._vectors: dict[str, np.ndarray] = {}
 
     def hints(self, classes: Sequence[str], labels: np.ndarray) -> Hints:
-        """They fade as `labels` `[samples]` come, and sooner if those show the names to be of no use."""
+        """Return a prior for each sample. It fades as `labels` `[samples]` come, and sooner if they contradict it."""
         if new := [name for name in classes if name not in self._vectors]:
             self._vectors |= zip(new, self._embed_names(new), strict=True)
         logits = TEMPERATURE * self._images @ torch.from_numpy(np.stack([self._vectors[name] for name in classes])).T

@@ -55,16 +55,10 @@ def check_new(file: str | Path, suffix: str, overwrite: bool = False) -> Path:
 
 def predictions_table(done: "Labelled") -> bytes:
     indices, contents, labelling = done.embedded.indices, done.embedded.contents, done.labelling
-    asked = (
-        dict.fromkeys(labelling.to_audit, "audit") | dict.fromkeys(labelling.suggested, "suggested")
-        if labelling
-        else {}
-    )
-    asked |= (
-        {index: answer.asked for index, answer in labelling.answers.items() if answer.status != "guess"}
-        if labelling
-        else {}
-    )
+    asked: dict[int, str] = {}
+    if labelling:
+        asked = dict.fromkeys(labelling.suggested, "suggested") | dict.fromkeys(labelling.to_audit, "audit")
+        asked |= {index: answer.asked for index, answer in labelling.answers.items() if answer.status != "guess"}
 
     def cells(row: Prediction) -> list[str | float]:
         guess = "" if row.status == "labelled" else row.label  # a copy, by which the user's changes can be told

@@ -37,8 +37,8 @@ class Readout(nn.Module):
 def distil(fitted: Transduction) -> Readout:
     """Return a head that gives each of the fitted vectors, on its own, nearly the logits that it got in company."""
     z, logits = unit(torch.from_numpy(fitted.space.vectors)).float(), fitted.logits().float()
-    members = fitted.probabilities.float() * torch.from_numpy(fitted.known | fitted.from_names)[:, None]
-    middle = centre(z, members[:, members.any(0)])
+    one_hot = fitted.probabilities.float() * torch.from_numpy(fitted.known | fitted.from_names)[:, None]
+    middle = centre(z, one_hot[:, one_hot.any(0)])
     z = F.normalize(z.sub_(middle), dim=1, out=z)
     readout = Readout(z.shape[1], logits.shape[1], ANCHORS)
     readout.centre, readout.anchors[: len(z)] = middle, _anchors(z)

@@ -71,7 +71,7 @@ class Session:
         any_version: bool = False,
         progress: Progress | None = None,
     ) -> Self:
-        """`in_memory` has those of the collection's images that are not files, by name."""
+        """Start from a collection that has been gathered. `in_memory` has its images that are not files, by name."""
         (session := cls.__new__(cls))._start(collection, source, device, in_memory, any_version, progress)
         return session
 
@@ -91,10 +91,12 @@ class Session:
             self.fingerprint = cache.fingerprint
         indices = self.embedded.indices
         self.collection, self.source, self.classes = collection, source, list(collection.classes)
+        self._offered = set[int]()
         self.sources = [*_by_index(collection.sources, indices), {}]
         """The answers by index among the distinct images. The last source has those of this session."""
+        check_case({answer.label for answer in merged(self.sources).values()} | set(self.classes))
         if len(self.embedded.keys) < 2:
-            raise InputError("Fewer than two different images can be read; give `unlabelled` a folder with more.")
+            raise InputError("Fewer than two different images can be read; give a folder with more.")
         self.files = collection.distinct_files(indices)
         """A path for each distinct image, which is in the collection if any is."""
         self._pool = np.unique([indices[file] for file in collection.pool if file in indices]).astype(int)  # by hash
@@ -107,12 +109,14 @@ class Session:
 
         A label of None takes an answer back. With `audit`, they are for `to_audit`, and measure and do not teach.
         """
-        suggested, before = set(vars(self.labelling).get("suggested", ())), self.labelled.guesses
-        answers = {}
+        self._offered.update(vars(self.labelling).get("suggested", ()))  # which are there only if they were asked for
+        before, answers = self.labelled.guesses, {}
         for path, label in labels.items():
             index = self._index_of(path)
-            asked = "audit" if audit else "suggested" if index in suggested else ""
-            answers[index] = Answer("" if is_missing(label) else str(label).strip(), asked)
+            earlier = self.labelling.answers.get(index, Answer(""))
+            asked = "audit" if audit or earlier.asked == "audit" else "suggested" if index in self._offered else ""
+            replaced = earlier.label if audit and earlier.asked == "left" else earlier.replaced
+            answers[index] = Answer("" if is_missing(label) else str(label).strip(), asked, replaced=replaced)
         check_case({answer.label for answer in merged([*self.sources, answers]).values()} | set(self.classes))
         self.sources[-1] |= answers
         self.refit()

@@ -51,7 +51,7 @@ class Space:
 
     def place(self, vectors: np.ndarray) -> Tensor:
         """Return `smooth` for new samples. Each takes from its neighbours, and changes nothing for them."""
-        nodes = self._damped(vectors)
+        nodes = self._damped(vectors).to(self.nodes)
         cosines, indices = nearest(nodes, self.nodes, self.neighbours.shape[1])
         weights = edge_weights(cosines, self._usual)
         weights = self.alpha * weights * inverse_root(weights.sum(1, keepdim=True)) * self._reach[indices]

@@ -35,19 +35,19 @@ def suggest(
     luck = np.random.default_rng(0).exponential(size=len(rows)) / (doubt[rows] + 0.1)
     rows = rows[np.argsort(luck)[: max(MOST_CANDIDATES, count)]]
     z = embedding(rows).float()
-    left, squares = torch.from_numpy(doubt[rows]).float(), _squared_distances(z, z)
+    open_doubt, squares = torch.from_numpy(doubt[rows]).float(), _squared_distances(z, z)
     sample = squares[:: 1 + len(z) // 100]
     scale = torch.cat([sample[sample > 1e-5 * sample.max()], sample.max()[None]]).quantile(REACH) + 1e-12
     reach = squares.div_(-scale).clamp_(min=-30).exp_()
     if len(answered):
         known = embedding(answered[spread_out(len(answered), MOST_ANSWERED)]).float()
-        left = left + NOVELTY * (1 - torch.exp(-_squared_distances(z, known).amin(1) / scale))
+        open_doubt = open_doubt + NOVELTY * (1 - torch.exp(-_squared_distances(z, known).amin(1) / scale))
     chosen: list[int] = []
     for _ in range(min(count, len(rows))):
-        gains = left * (reach @ left)
+        gains = open_doubt * (reach @ open_doubt)
         gains[chosen] = -1
         chosen.append(int(gains.argmax()))
-        left = left * (1 - reach[chosen[-1]])
+        open_doubt = open_doubt * (1 - reach[chosen[-1]])
     return [int(row) for row in rows[chosen]]
 
 

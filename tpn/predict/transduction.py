@@ -53,45 +53,52 @@ class Transduction:
     ) -> None:
         self.space, self.labels, self.known, self.classes = space, labels, labels >= 0, classes
         self._rows, unknown = _teachers(space, labels), np.flatnonzero(~self.known)
+        self._pool = unknown[spread_out(len(unknown), max(MOST_IN_POOL, FEWEST_IN_POOL * classes))]
         self.counts = np.bincount(labels[self._rows], minlength=classes)
         """`[classes]`: the examples that teach, with a burst as one."""
-        pool = unknown[spread_out(len(unknown), max(MOST_IN_POOL, FEWEST_IN_POOL * classes))]
-        self._hints = hints.logits if hints else space.nodes.new_zeros(1, classes).expand(len(space), -1)
-        self.from_names = bool(hints and hints.accuracy and not self.counts.all())
-        if not (self.from_names or self.counts.all()):
-            self._hints = self._hints.masked_fill(torch.from_numpy(self.counts == 0), NEVER)
-        one_hot, guesses = self._one_hot(labels[self._rows]), self._one_hot(self._hints[pool].argmax(1))
-        nodes, members = space.nodes[self._rows], one_hot
-        if self.from_names:
-            nodes, members = torch.cat([nodes, space.nodes[pool]]), torch.cat([members, guesses])
-        self._centre = centre(nodes, members[:, members.any(0)])
-        examples, z = self.embedding(self._rows), self.embedding(pool)
-        anchors = np.argsort(rank_in_class(labels[self._rows]), kind="stable")[: max(ANCHORS, classes)]
-        self._anchors = examples[anchors]
-        trusted = ~self._is_apart(pool)
+        zero = space.nodes.new_zeros(())
+        logits, weights, accuracy = hints or Hints(zero.expand(len(space), classes), zero.expand(len(space)))
+        self.from_names = bool(accuracy and not self.counts.all())
+        """Whether some class has only its name to go by."""
+        can_give_all = self.from_names or self.counts.all()
+        self._hints = logits if can_give_all else logits.masked_fill(torch.from_numpy(self.counts == 0), NEVER)
 
-        shares = (hints.weights[pool] * len(unknown) / max(1, len(pool))).clamp(max=1) if hints else 0 * z[:, 0]
-        weak, scale = shares > 0, shares[shares > 0, None].sqrt()
-        teachers, targets = torch.cat([examples, scale * z[weak]]), torch.cat([one_hot, scale * guesses[weak]])
-        self._held_out = held_out_scores(teachers, targets, len(examples))
-        self._weights = self_trained(teachers, targets, z, trusted, self._hints[pool])
-
-        expected, self.is_foreign = hints.accuracy if hints else 0, False
-        if not self.from_names:
-            distances = Distances.of(space, labels, self._rows[anchors], pool)
-            expected = max(expected, distances.expected_accuracy(self.counts[self.counts > 0]))
-            self.is_foreign = distances.is_foreign and not (hints and hints.accuracy)
-        telling = self._can_hold_out(self._rows) & (True if corrections is None else ~corrections[self._rows])
-        rows, guess = self._rows[telling], temperature_for(expected, z @ self._weights, self._hints[pool])
-        self._temperature = corrected_temperature(
-            guess, self._held_out[telling], self._hints[rows], torch.from_numpy(labels[rows])
-        )
-        self._temperature = FOREIGN_TEMPERATURE if self.is_foreign else self._temperature
+        # The sample of the pool stands for all of it, so each of its guesses weighs that much more.
+        z = self._train((weights[self._pool] * len(unknown) / max(1, len(self._pool))).clamp(max=1))
+        self._calibrate(z @ self._weights, accuracy, corrections)
         self._logits = self._temperature * self._cosines(space.smooth, space.lengths, self._weights) + self._hints
         self.probabilities = self._logits.softmax(1)
         """`[samples, classes]`. An example has 1 for its label."""
         self.probabilities[torch.from_numpy(self.known)] = self._one_hot(labels[self.known])
-        self._means = unit(class_means(torch.cat([examples, z]), self.probabilities[np.r_[self._rows, pool]]))
+
+    def _train(self, guess_weights: Tensor) -> Tensor:
+        """Fit the ridge classifier to the examples and the pool's hints. Returns the pool's `embedding`."""
+        rows, pool = self._rows, self._pool
+        one_hot, guesses = self._one_hot(self.labels[rows]), self._one_hot(self._hints[pool].argmax(1))
+        central, theirs = (np.r_[rows, pool], torch.cat([one_hot, guesses])) if self.from_names else (rows, one_hot)
+        self._centre = centre(self.space.nodes[central], theirs[:, theirs.any(0)])
+        self._anchor_rows = rows[
+            np.argsort(rank_in_class(self.labels[rows]), kind="stable")[: max(ANCHORS, self.classes)]
+        ]
+        examples, z, self._anchors = map(self.embedding, (rows, pool, self._anchor_rows))
+        weak, scale = guess_weights > 0, guess_weights[guess_weights > 0, None].sqrt()
+        teachers, targets = torch.cat([examples, scale * z[weak]]), torch.cat([one_hot, scale * guesses[weak]])
+        self._held_out = held_out_scores(teachers, targets, len(examples))
+        self._weights = self_trained(teachers, targets, z, ~self._is_apart(pool), self._hints[pool])
+        return z
+
+    def _calibrate(self, scores: Tensor, by_names: float, corrections: np.ndarray | None) -> None:
+        """Find the temperature for the pool's `scores`. `by_names` is any accuracy to expect from the names."""
+        expected, self.is_foreign = by_names, False
+        if not self.from_names:
+            distances = Distances.of(self.space, self.labels, self._anchor_rows, self._pool)
+            expected = max(expected, distances.expected_accuracy(self.counts[self.counts > 0]))
+            self.is_foreign = distances.is_foreign and not by_names
+        telling = self._can_hold_out(self._rows) & (True if corrections is None else ~corrections[self._rows])
+        rows, guess = self._rows[telling], temperature_for(expected, scores, self._hints[self._pool])
+        labels = torch.from_numpy(self.labels[rows])
+        fitted = corrected_temperature(guess, self._held_out[telling], self._hints[rows], labels)
+        self._temperature = FOREIGN_TEMPERATURE if self.is_foreign else fitted
 
     def embedding(self, rows: np.ndarray) -> Tensor:
         """Return `[rows, dim]`: the propagated features, centred and of unit length."""
@@ -142,6 +149,12 @@ class Transduction:
         """Return `[vectors, classes]` for new samples, none of which changes the result for another."""
         smooth = self.space.place(vectors)
         return (self._temperature * self._cosines(smooth, smooth.norm(dim=1), self._weights)).double().softmax(1)
+
+    @cached_property
+    def _means(self) -> Tensor:
+        """`[classes, dim]`: the directions of the classes' means."""
+        rows = np.r_[self._rows, self._pool]
+        return unit(class_means(self.embedding(rows), self.probabilities[rows]))
 
     def _can_hold_out(self, rows: np.ndarray) -> np.ndarray:
         return np.asarray(self.from_names | (self.counts[self.labels[rows]] > 1))

@@ -63,7 +63,7 @@ def damping(differences: Tensor, rank: int) -> Tensor:
 
 
 def edge_weights(cosines: Tensor, usual_distance: Tensor) -> Tensor:
-    """A distance is `1 − cosine`."""
+    """Return the weights of edges with these `cosines`. A distance is `1 − cosine`."""
     return torch.exp(-SHARPNESS * ((1 - cosines) / usual_distance.clamp(min=1e-6)).clamp(0, 15))
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -31,7 +31,13 @@ class Note:
     label_column: str | None = None
     added: list[str] = field(default_factory=list)
     """Classes that were made on the page, which may have no image yet."""
-    renamed: dict[str, str] = field(default_factory=dict)
+    renamed: list[list[str]] = field(default_factory=list)
+    """Each renaming in turn: from, to, and when."""
+
+    def now_called(self, names: Iterable[str]) -> list[str]:
+        for old, new, _ in self.renamed:
+            names = [new if name == old else name for name in names]
+        return sorted(set(names))
 
 
 class AnswerFile:
@@ -49,10 +55,9 @@ class AnswerFile:
         away = [row for row in self._rows if (row[1] not in contents if row[1] else Path(row[0]).name not in names)]
         with replacing(self.path) as partial:
             partial.write_bytes(answers_table(away + rows))
-            if new := {answer.label for _, _, answer in rows} - self._checked_names:
-                _check_names(partial, new)
-        self._stamp = self._current_stamp()
-        self._checked_names |= new
+            if not (labels := {answer.label for _, _, answer in rows} | {""}) <= self._checked_names:
+                _check_names(partial, labels - {""})
+        self._stamp, self._checked_names = self._current_stamp(), labels
 
     def write_note(self, note: Note) -> None:
         with replacing(self._note_path) as partial:

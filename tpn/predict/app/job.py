@@ -1,6 +1,7 @@
 """A live session: the server's threads save answers, and the main one refits as they come."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,18 +32,19 @@ class Job:
         self.images: Json | None = None
         """Set once the session is ready."""
         self._saving, self._fitting, self._wanted = threading.Lock(), threading.Lock(), threading.Event()
-        self._version, self._fit = 0, (-1, Json())  # Each save has a version, and a fit has that of its answers.
+        self._saves: list[dict[int, Answer]] = []  # Their count is the version.
+        self._fit = -1, Json()  # with the version of its answers
 
     @property
     def source(self) -> EncoderSource:
         return self.classifier.source
 
-    def begin(self, session: Session) -> None:
-        """`session` has the answers' file as its last source, if that exists."""
+    def begin(self, session: Session, names: Sequence[str] = ()) -> None:
+        """`session` has the answers' file as its last source, if that exists. `names` are its own as first given."""
         if self.file.path.exists():
             session.sources.pop()
-        self.session, self._contents = session, session.embedded.contents
-        self._names = set(session.collection.classes)
+        self.session, self._sources, self._contents = session, session.sources, session.embedded.contents
+        self._names = names
         self.refit()
         self.images = images_content(session.collection, session.embedded)
 
@@ -54,24 +56,29 @@ class Job:
 
     def refit(self) -> None:
         with self._fitting:
-            if (version := self._version) == self._fit[0]:
+            with self._saving:
+                version, note, session, sources = len(self._saves), self.file.note, self.session, self._sources
+            if version == self._fit[0]:
                 return
-            note, session = self.file.note, self.session
-            classes = sorted({note.renamed.get(name, name) for name in self._names} | set(note.added))
+            classes = sorted({*note.now_called(self._names), *note.added})
             if version or classes != session.classes:
-                session.classes = classes
+                session.classes, session.sources = classes, sources
                 session.refit()
-            self._fit = version, fit_content(session.labelled.guesses, session.labelling)
+            self._fit = (
+                version,
+                fit_content(session.labelled.guesses, session.labelling) | {"renamings": len(note.renamed)},
+            )
 
     def state(self, version: int, fitted: int) -> Json:
         """Return what is new to a page that has the answers of `version` and the fit of `fitted`."""
         if self.images is None:
             return {"progress": self.progress}
         with self._saving:
-            state: Json = {"version": self._version, "file": str(self.file.path)}
-            if version != self._version:
-                note, state["answers"] = self.file.note, answers_content(merged(self.session.sources))
-                state["classes"] = {"added": note.added, "renamed": list(note.renamed.items())}
+            state: Json = {"version": len(self._saves), "file": str(self.file.path), "isWhole": version < 0}
+            if version != len(self._saves):
+                new = self._sources if version < 0 else self._saves[version:]
+                state["answers"] = answers_content({index: answer for each in new for index, answer in each.items()})
+                state["classes"] = {"added": self.file.note.added, "renamed": self.file.note.renamed}
         state["fitted"], fit = self._fit
         return state if state["fitted"] == fitted else state | {"fit": fit}
 
@@ -81,19 +88,19 @@ class Job:
         with self._saving:
             note, session = self.file.note, self.session
             if classes := changes.get("classes"):
-                note = replace(note, added=list(classes["added"]), renamed=dict(classes["renamed"]))
-            self._check(answers, [*note.added, *note.renamed.values()])
-            own = session.sources[-1] | answers
-            check_case({answer.label for answer in merged([*session.sources[:-1], own]).values()} | set(note.added))
+                note = replace(note, added=list(classes["added"]), renamed=list(map(list, classes["renamed"])))
+            self._check(answers, [*note.added, *(new for _, new, _ in note.renamed)])
+            sources = [*self._sources[:-1], own := self._sources[-1] | answers]  # A refit may be reading the old list.
+            check_case({answer.label for answer in merged(sources).values()} | set(note.added))
             if answers:
                 rows = [(session.files[index], self._contents[index], answer) for index, answer in own.items()]
                 self.file.write(rows, set(self._contents))
-                session.sources = [*session.sources[:-1], own]  # a new list, since a refit may be reading the old
+                self._sources = sources
             try:
                 if note != self.file.note:
                     self.file.write_note(note)
             finally:
-                self._version += 1
+                self._saves.append(answers)
                 self._wanted.set()
 
     def finish(self, product: str, link: bool) -> Path:
@@ -112,13 +119,14 @@ class Job:
         return next(path for path in paths if not path.exists())
 
     def _check(self, answers: dict[int, Answer], names: list[str]) -> None:
-        for index, (label, asked, status, time) in answers.items():
+        for index, (label, asked, status, time, replaced) in answers.items():
             is_known = asked in WAYS_OF_ASKING and status in ("", *WITHOUT_LABEL) and not (label and status)
             if (
                 type(index) is not int
                 or not 0 <= index < len(self._contents)
                 or not is_known
                 or not str.isprintable(time)
+                or not isinstance(replaced, str)
             ):
                 raise ValueError(index)
         for name in {*names, *(answer.label for answer in answers.values())}:

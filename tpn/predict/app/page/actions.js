@@ -1,4 +1,5 @@
 // What the mouse and the keys do.
+const MOST_ONE_BY_ONE = 10; // images in a selection. More are labelled in bulk, and so are still for the audit to check.
 const undoable = [];
 
 // `changes` are pairs of an image and its answer.
@@ -6,32 +7,30 @@ function change(changes, changedClasses, isUndo = false) {
   if (!changes.length && !changedClasses) return;
   if (!isUndo) undoable.push([changes.map(([image]) => [image, answers[image] ?? {}]), changedClasses && classes]);
   const time = new Date().toISOString();
-  const stamped = changes.map(([image, { label = "", asked = "", status = "" }]) => [image, { label, asked, status, time }]);
+  const stamped = changes.map(([image, { label = "", asked = "", status = "", replaced = "" }]) => [image, { label, asked, status, time, replaced }]);
   for (const [image, answer] of stamped) answers[image] = answer;
   classes = changedClasses ?? classes;
   store.change(stamped, changedClasses);
 }
 
-// An image of the audit stays in it, and an example stays one, wherever it is corrected.
-function askedFor(image, otherwise = "") {
-  const earlier = answerOf(image)?.asked;
-  return earlier === "audit" || earlier === "example" ? earlier : view.asked ?? otherwise;
+// How an answer for the image comes about. It stays in the audit, or an example, wherever it is corrected.
+function circumstances(image, isBulk) {
+  const { asked, label, replaced } = answerOf(image) ?? {};
+  if (asked === "audit" || asked === "example") return { asked, replaced };
+  if (view.asked === "audit" && asked === "left") return { asked: "audit", replaced: label }; // which is what it checks
+  return { asked: view.asked ?? (isBulk ? "left" : "") };
 }
 
 // `choose` gives an image's answer, or nothing to leave it alone.
 function give(choose, advance = true) {
   const labelOf = labeller(view.fit), chosen = [...picked].map((place) => view.rows[place]).filter((image) => image !== undefined);
-  const changes = chosen.filter(choose).map((image) => [image, { ...choose(image), asked: askedFor(image) }]);
+  const changes = chosen.filter(choose).map((image) => [image, { ...choose(image), ...circumstances(image, chosen.length > MOST_ONE_BY_ONE) }]);
   if (!changes.length) return;
   const last = [...picked].reduce((a, b) => Math.max(a, b));
   // In a class, someone who corrects an image has looked at those before it, and left them.
   const corrects = view.isClass && changes.some(([image, { label, status }]) => status === "none" || label && label !== labelOf(image));
   const passed = corrects ? view.rows.slice(view.start, last).filter((image) => seen.has(image) && isOpen(image) && !chosen.includes(image)) : [];
-  const isBulk = changes.length > PAGE; // which nobody has checked one by one
-  for (const [, answer] of changes) if (isBulk && !answer.asked) answer.asked = "left";
-  const names = new Set(changes.map(([, { label }]) => label)), kept = classes.renamed.filter(([old]) => !names.has(old));
-  change([...passed.map((image) => [image, { label: labelOf(image), asked: "left" }]), ...changes],
-    kept.length < classes.renamed.length ? { ...classes, renamed: kept } : undefined);
+  change([...passed.map((image) => [image, { label: labelOf(image), asked: "left" }]), ...changes]);
   advance ? select(last + 1) : draw();
 }
 
@@ -69,17 +68,16 @@ const actions = {
   all: () => pick(view.rows.keys()),
   previous: () => turnPage(-1),
   next: () => turnPage(1),
-  more: () => view.isDone && show(view.id),
+  more: () => isStep() && show(view.id),
   rename: renameClass,
   accept() {
     const labelOf = labeller(view.fit);
-    change(theRest().map((image) => [image, { label: labelOf(image), asked: askedFor(image, "left") }]));
+    change(theRest().map((image) => [image, { label: labelOf(image), ...circumstances(image, true) }]));
     draw();
   },
   undo() {
     if (undoable.length) change(...undoable.pop(), true);
     draw();
-    if (view.isClass && !classNames.includes(view.name)) show();
   },
   save() {
     if (data && !$("save").disabled) store.download();

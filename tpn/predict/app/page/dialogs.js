@@ -53,7 +53,7 @@ async function checkedName(typed) {
 async function addClass() {
   const name = asName(await ask("What is the new class called?", [["Add"]], ""));
   if (!name || classNames.includes(name)) return;
-  change([], { added: [...classes.added, name], renamed: classes.renamed.filter(([old]) => old !== name) });
+  change([], { ...classes, added: [...classes.added, name] });
   draw();
 }
 
@@ -62,11 +62,14 @@ async function renameClass() {
   const name = asName(typed) === old ? typed.trim().normalize() : asName(typed); // Only its case may change.
   if (!name || name === old) return;
   if (classNames.includes(name) && !await ask(`Merge ${old} into ${name}?`, [["Merge", true]])) return;
+  const time = new Date().toISOString(); // not later than the answers that follow
   const swap = (each) => each === old ? name : each;
-  change(answered().filter((image) => answers[image].label === old).map((image) => [image, { ...answers[image], label: name }]), {
+  const concerned = answered().filter((image) => [answers[image].label, answers[image].replaced].includes(old));
+  change(concerned.map((image) => [image, { ...answers[image], label: swap(answers[image].label), replaced: swap(answers[image].replaced) }]), {
     added: [...new Set(classes.added.map(swap))],
-    renamed: [...classes.renamed.map(([from, to]) => [from, swap(to)]), [old, name]].filter(([from, to]) => from !== to),
+    renamed: [...classes.renamed, [old, name, time]],
   });
+  classNames = classNames.map(swap);
   show(`class:${name}`);
 }
 

@@ -30,6 +30,8 @@ function drawProgress(done, total) {
 }
 
 function draw() {
+  // The guesses on the screen may be of a merged class that is two again.
+  if (view.renamings > (view.renamings = classes.renamed.length)) show(view.id);
   updateClassNames();
   if (view.start !== cursor - cursor % PAGE) buildPage();
   drawNavigation();
@@ -133,7 +135,7 @@ function buildCard(image, place) {
 
 // The runner-up or, once that has been taken, the first guess.
 function otherLabel(image) {
-  const name = renamed(view.likelier.get(image) ?? view.fit.classes[view.fit.second[image]]);
+  const name = renamed(view.likelier.get(image) ?? view.fit.classes[view.fit.second[image]], view.fit);
   return name && name === answers[image]?.label ? firstGuess(image) : name;
 }
 
@@ -148,7 +150,7 @@ function drawCards() {
   const labelOf = labeller(view.fit), short = new Map(classNames.map((name) => [name, shortName(name)]));
   $("cards").querySelectorAll(".card").forEach((card, offset) => {
     const { image } = card, label = labelOf(image), other = otherLabel(image), second = card.querySelector(".second");
-    const states = { done: !isLeft(image), selected: picked.has(view.start + offset), unsaved: store.isUnsaved(image), unlike: view.fit.unlike.has(image) };
+    const states = { done: !wantsAnswer(image), selected: picked.has(view.start + offset), unsaved: store.isUnsaved(image), unlike: view.fit.unlike.has(image) };
     for (const [name, holds] of Object.entries(states)) card.classList.toggle(name, Boolean(holds));
     const text = answers[image]?.status === "none" ? "none of them" : short.get(label) ?? (label || "?");
     Object.assign(card.querySelector(".label"), { textContent: text, title: label });
@@ -159,11 +161,11 @@ function drawCards() {
 }
 
 // Whether the open view still wants an answer for the image.
-const isLeft = (image) => view.id === "audit" ? isInAudit(image) : isOpen(image);
+const wantsAnswer = (image) => view.id === "audit" ? isInAudit(image) : isOpen(image);
 
 function theRest() {
   const labelOf = labeller(view.fit);
-  return view.isClass || view.isDone ? view.rows.filter((image) => isLeft(image) && labelOf(image)) : [];
+  return view.isClass || isStep() ? view.rows.filter((image) => wantsAnswer(image) && labelOf(image)) : [];
 }
 
 function drawFooter() {
@@ -173,10 +175,10 @@ function drawFooter() {
   $("previous").disabled = start === 0;
   $("next").disabled = start + PAGE >= rows.length;
   $("rename").hidden = !view.isClass;
-  $("accept").hidden = !(view.isClass || view.isDone) || !rows.length;
+  $("accept").hidden = !(view.isClass || isStep()) || !rows.length;
   Object.assign($("accept"), { textContent: `Accept the rest (${rest.toLocaleString()})`, disabled: !rest, className: rest ? "primary" : "" });
-  $("more").hidden = $("onward").hidden = !view.isDone;
-  if (!view.isDone) return;
+  $("more").hidden = $("onward").hidden = !isStep();
+  if (!isStep()) return;
   const hasMore = view.list().length > 0, isDone = !hasMore || view.isDone();
   Object.assign($("more"), { disabled: !hasMore && Boolean(data), className: !rest && !isDone ? "primary" : "" });
   Object.assign($("onward"), { textContent: `Next: ${steps[step + 1].name}`, className: !rest && isDone ? "primary" : "" });

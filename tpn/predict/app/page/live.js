@@ -3,7 +3,7 @@ function liveStore() {
   const GONE = "The server has gone. Start tpn-label again, and open the address that it prints.";
   const queue = []; // the changes that are not yet on the disk, the oldest first
   const waiting = []; // for a fit of all the answers
-  let version = -1, fitted = -1, onDisk = { answers: [], classes }, file, wake, started;
+  let version = -1, fitted = -1, file, wake, started;
   const ready = new Promise((resolve) => started = resolve);
 
   async function call(path, body) {
@@ -15,7 +15,7 @@ function liveStore() {
 
   async function send() {
     const { changes, classes } = queue[0];
-    const rows = changes.map(([image, { label, asked, status, time }]) => [image, label, asked, status, time]);
+    const rows = changes.map(([image, { label, asked, status, time, replaced }]) => [image, label, asked, status, time, replaced]);
     try {
       await call("answers", { answers: rows, classes });
     } catch (error) {
@@ -33,9 +33,9 @@ function liveStore() {
     ({ version, fitted, file } = state);
     if (state.fit) setFit(state.fit);
     if (state.answers) {
-      [onDisk, answers] = [state, []];
-      classes = queue.findLast((each) => each.classes)?.classes ?? onDisk.classes;
-      const changes = [...onDisk.answers.map(asAnswer), ...queue.flatMap((each) => each.changes)];
+      if (state.isWhole) answers = [];
+      classes = queue.findLast((each) => each.classes)?.classes ?? state.classes;
+      const changes = [...state.answers.map(asAnswer), ...queue.flatMap((each) => each.changes)];
       for (const [image, answer] of changes) answers[image] = answer;
     }
     started();

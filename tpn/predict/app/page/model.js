@@ -5,10 +5,10 @@ const data = JSON.parse($("data").textContent); // null if a server has it
 let store; // where answers are kept: offlineStore or liveStore
 let images, fit, pool;
 let answers = [];
-let classes = { added: [], renamed: [] }; // `renamed` has pairs, from a name of the fit's to the person's
+let classes = { added: [], renamed: [] }; // `renamed` has each renaming in turn: [from, to, time]
 let classNames = history.state ?? []; // in the order in which they came, so that the number keys keep their meaning
 
-const asAnswer = ([image, label, asked, status, time]) => [image, { label, asked, status, time }];
+const asAnswer = ([image, label, asked, status, time, replaced]) => [image, { label, asked, status, time, replaced }];
 const answerOf = (image) => (answers[image]?.label || answers[image]?.status) ? answers[image] : undefined;
 const isOpen = (image) => !answerOf(image);
 const answered = () => [...answers.keys()].filter(answerOf);
@@ -22,13 +22,16 @@ function setFit(given) {
   fit = Object.assign(given, { unlike: new Set(given.groups.flat()) });
 }
 
-function renamed(name) {
-  return classes.renamed.find(([old]) => old === name)?.[1] ?? name;
+// A name of the fit `from`, after the renamings that came later than it.
+function renamed(name, from) {
+  return classes.renamed.slice(from.renamings).reduce((name, [old, now]) => name === old ? now : name, name);
 }
+
+const namesOf = (from) => from.classes.map((name) => renamed(name, from));
 
 // Gives each image's label, by the person or else by `from`, which is a fit.
 function labeller(from) {
-  const names = from.classes.map(renamed);
+  const names = namesOf(from);
   return (image) => answers[image]?.status === "none" ? "" : answers[image]?.label || (names[from.best[image]] ?? "");
 }
 
@@ -37,9 +40,9 @@ function isDoubtful(image) {
 }
 
 function updateClassNames() {
-  const present = new Set([...fit.classes.map(renamed), ...classes.added]);
+  const present = new Set([...namesOf(fit), ...classes.added]);
   answers.forEach((answer) => answer?.label && present.add(answer.label));
-  classNames = [...new Set([...classNames.map(renamed), ...present])].filter((name) => present.has(name));
+  classNames = [...new Set([...classNames, ...present])].filter((name) => present.has(name));
 }
 
 // A card has little room, so a long name keeps the part in which it differs from the others.

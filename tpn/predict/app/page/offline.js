@@ -1,6 +1,7 @@
 // The page as a file: answers stay in the browser until they are downloaded as a table.
 function offlineStore() {
   const given = new Map(data.answers.map(asAnswer)); // what the run that wrote this page was told
+  const latest = [...given.values()].reduce((latest, { time }) => time > latest ? time : latest, "");
   const imageOf = new Map(data.hashes.map((hash, image) => [hash, image]));
   const formula = new RegExp(`^${rules.formula}`);
   // By the hash of the file's content, so an answer follows a renamed file and its copies. `table` marks a saved one.
@@ -24,13 +25,16 @@ function offlineStore() {
     }
   }
 
-  // The newer answer stands. At the same time the run's does, since a saved table may have been edited.
+  // The newer answer stands. At the same time the run's does, since a saved table may have been edited. So it does if
+  // it comes from a table with no times, and the browser's had been saved before that run.
   function isNewer(own, theirs) {
-    return !theirs || (own.time ? own.time > theirs.time : !own.table || own.table === data.table);
+    if (!theirs || (own.time && theirs.asked === "example" && !theirs.time)) return true;
+    return own.time && theirs.time ? own.time > theirs.time : !own.table || own.table === data.table;
   }
 
   function load() {
     [kept, classes, answers] = [new Map(read(data.key, [])), read(`${data.key}-classes`, classes), []];
+    fit.renamings = classes.renamed.filter(([, , time]) => time <= latest).length;
     for (const [image, answer] of given) answers[image] = answer;
     for (const [hash, own] of kept) {
       const image = imageOf.get(hash);
@@ -45,9 +49,9 @@ function offlineStore() {
     const cell = (text = "") => `"${(formula.test(text) ? `'${text}` : text).replaceAll('"', '""')}"`;
     const rows = [...answers.keys()].filter((image) => answers[image] && !isExample(answers[image]));
     const lines = rows.map((image) => {
-      const { label, status, asked, time } = answers[image];
+      const { label, status, asked, time, replaced } = answers[image];
       const path = (images.copies[image] ? images.folder : "") + images.files[image];
-      return [path, label, status, asked, time, `sha256:${data.hashes[image]}`].map(cell).join();
+      return [path, label, status, asked, time, replaced, `sha256:${data.hashes[image]}`].map(cell).join();
     });
     // A browser would keep an older file of the same name, and give this one another.
     const name = `corrections-${new Date().toLocaleString("sv").replace(/[-:]/g, "").replace(" ", "-")}.csv`;

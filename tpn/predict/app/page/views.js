@@ -11,9 +11,9 @@ const byConfidence = (list) => list.sort((a, b) => fit.percent[a] - fit.percent[
 const hasGuesses = () => pool.some((image) => isOpen(image) && fit.best[image] >= 0);
 const doubtful = () => hasGuesses() ? pool.filter(isDoubtful).length : 0;
 const isInAudit = (image) => answerOf(image)?.asked !== "audit";
-const suspects = () => fit.suspects.filter(([image]) => answerOf(image)?.label === renamed(fit.classes[fit.best[image]]));
+const suspects = () => fit.suspects.filter(([image]) => answerOf(image)?.label === renamed(fit.classes[fit.best[image]], fit));
 
-const firstGuess = (image) => renamed(view.fit.classes[view.fit.best[image]]);
+const firstGuess = (image) => renamed(view.fit.classes[view.fit.best[image]], view.fit);
 const wasMostlyRight = () => view.rows.filter((image) => answers[image]?.label !== firstGuess(image)).length <= FEW_CORRECTED * view.rows.length;
 
 // `list` gives a view's images. A step also says whether it `isDone`, and so which button leads on.
@@ -66,6 +66,8 @@ function classView(name) {
   };
 }
 
+const isStep = () => Boolean(view.isDone); // one that has images
+
 const allViews = () => [
   ...steps,
   ...lists.filter((each) => each.id !== "unreadable" || images.unreadable.length),
@@ -75,7 +77,7 @@ const allViews = () => [
 function openView(id, place = 0) {
   updateClassNames();
   const chosen = allViews().find((each) => each.id === id) ?? steps[fit.suggested.some(isOpen) ? 0 : 1];
-  view = { ...chosen, rows: chosen.list(), fit, likelier: new Map(fit.suspects), start: null, intro: chosen.about() };
+  view = { ...chosen, rows: chosen.list(), fit, likelier: new Map(fit.suspects), start: null, renamings: classes.renamed.length, intro: chosen.about() };
   seen.clear();
   $("notice").textContent = "";
   select(place);
