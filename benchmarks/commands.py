@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.synthetic import class_folders, noise
 from benchmarks.timing import in_turns, print_table, run_command, seconds
 
-COMMANDS = ("tpn-train", "tpn-eval", "tpn.flat", "tpn-predict", "tpn-data")
+COMMANDS = ("tpn-train", "tpn-eval", "tpn.flat", "tpn-predict", "tpn-label", "tpn-data")
 
 
 def jobs(scratch):

@@ -9,10 +9,8 @@ import numpy as np
 import torch
 from easyfsl.samplers import TaskSampler
 from PIL import Image
-from sklearn.semi_supervised import LabelSpreading
 from torchvision import transforms
 
-from benchmarks.synthetic import vectors
 from benchmarks.timing import in_turns, print_table
 from episodes.augment.views import augment
 from episodes.config import Augment, EpisodeShape
@@ -22,7 +20,6 @@ from episodes.reading.tables import read_table
 from episodes.sampling.sampler import EpisodeSampler
 from episodes.splits import Pool
 from tpn.cli.process import keep_freed_memory
-from tpn.predict.estimator import LabelPropagation
 
 
 def sampling(classes, way, episodes):
@@ -45,15 +42,6 @@ def augmenting(size, count):
         "torchvision",
         lambda: torch.stack([theirs(Image.fromarray(image)) for image in pixels.numpy()]),
     )
-
-
-def labelling(samples, classes):
-    x, _, y = vectors(samples, classes)
-    ours, theirs = LabelPropagation(), LabelSpreading(kernel="knn", n_neighbors=8, alpha=0.8, n_jobs=-1)
-    title = f"LabelPropagation.fit, {samples:,} samples of {classes} classes"
-    yield title, partial(ours.fit, x, y), "LabelSpreading", partial(theirs.fit, x, y)
-    ours, theirs = (partial(model.predict_proba, x[:1000]) for model in (ours, theirs))
-    yield "predict_proba after that, 1,000 samples", ours, "LabelSpreading", theirs
 
 
 def saving(scratch, count, size):
@@ -84,7 +72,6 @@ def run(options):
     cases = itertools.chain(
         *(sampling(*case) for case in ((100, 5, 1), (10, 2, 2000), (1000, 5, 2000), (1000, 100, 100))),
         *(augmenting(*case) for case in ((28, 256), (84, 128), (224, 32))),
-        *(labelling(*case) for case in ((1000, 10), (10_000, 10), (10_000, 1000))),
         *(saving(options.scratch, *case) for case in ((20_000, 28), (500, 224))),
         reading(options.scratch, 200_000),
     )

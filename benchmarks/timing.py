@@ -10,7 +10,13 @@ import numpy as np
 
 from tpn.report.tables import markdown_table
 
-MODULES = {"tpn-train": "train", "tpn-eval": "evaluate", "tpn-predict": "predict", "tpn-data": "data"}
+MODULES = {
+    "tpn-train": "train",
+    "tpn-eval": "evaluate",
+    "tpn-predict": "predict",
+    "tpn-label": "label",
+    "tpn-data": "data",
+}
 
 
 def run_benchmark(name, options):

@@ -29,7 +29,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Row:
+class VariantResult:
     title: str
     own: Settings
     """What the variant set for itself."""
@@ -60,7 +60,7 @@ class Row:
 @dataclass(frozen=True)
 class Comparison:
     folder: Path
-    rows: list[Row]
+    rows: list[VariantResult]
     measure: str
     """`error` or `accuracy`."""
     finished: bool
@@ -76,7 +76,7 @@ class Comparison:
         caption += " ± is the deviation between seeds." * (seeds > 1)
         return Table(list(cells[0]), [list(each.values()) for each in cells], caption)
 
-    def _cells(self, row: Row) -> dict[str, Cell]:
+    def _cells(self, row: VariantResult) -> dict[str, Cell]:
         worst = [trial.worst_class for trial in row.trials if trial.worst_class is not None]
         has_own = any(each.untold for each in self.rows)
         return {

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from episodes.errors import InputError
 from tpn.comparison.figures import draw_curves, draw_sweep
-from tpn.comparison.results import CURVES_FIGURE, SWEEP_FIGURE, TABLE, Comparison, Row, Trial
-from tpn.comparison.variants import Plan, Variant, swept_setting
+from tpn.comparison.results import CURVES_FIGURE, SWEEP_FIGURE, TABLE, Comparison, Trial, VariantResult
+from tpn.comparison.variants import TrackPlan, Variant, swept_setting
 from tpn.processes import from_main, world
 from tpn.runner.folder import CONFIG, new_folder, saved_settings
 
 
 def run_comparison(
-    variants: list[Variant[Plan]],
-    train: Callable[[Plan, Path], Trial | None],
+    variants: list[Variant[TrackPlan]],
+    train: Callable[[TrackPlan, Path], Trial | None],
     measure: str,
     out: Path | None,
     resume: bool,
@@ -23,7 +23,7 @@ def run_comparison(
     `measure` is `error` or `accuracy`.
     """
     folder = from_main(lambda: _free_folder(variants, out, resume))
-    rows = [Row(variant.title, variant.own, variant.protocol, variant.settings, []) for variant in variants]
+    rows = [VariantResult(variant.title, variant.own, variant.protocol, variant.settings, []) for variant in variants]
     for plans in zip(*(variant.plans for variant in variants), strict=True):
         for variant, row, plan in zip(variants, rows, plans, strict=True):
             if not (trial := train(plan, folder / variant.place(plan))):
@@ -39,7 +39,7 @@ def run_comparison(
     return done
 
 
-def _free_folder(variants: list[Variant[Plan]], out: Path | None, resume: bool) -> Path:
+def _free_folder(variants: list[Variant[TrackPlan]], out: Path | None, resume: bool) -> Path:
     for variant in variants:
         for plan in variant.plans:
             saved = saved_settings(out and out / variant.place(plan), resume)

@@ -25,22 +25,22 @@ class AnyPlan(Protocol):
     def recipe(self) -> str: ...
 
 
-Plan = TypeVar("Plan", bound=AnyPlan)
+TrackPlan = TypeVar("TrackPlan", bound=AnyPlan)
 
 
 @dataclass(frozen=True, eq=False)
-class Variant(Generic[Plan]):
+class Variant(Generic[TrackPlan]):
     title: str
     own: Settings
     """What it sets for itself."""
-    plans: list[Plan]
+    plans: list[TrackPlan]
     """One for each seed."""
     protocol: str
     """The name of its recipe."""
     settings: Settings
     """All that has an effect on it, under the names of the flags."""
 
-    def place(self, plan: Plan) -> Path:
+    def place(self, plan: TrackPlan) -> Path:
         return _place(self.title, plan.config.seed)
 
 
@@ -78,9 +78,9 @@ def plan_seeds(
     seeds: int,
     recipe: str | None,
     overrides: Settings,
-    make_plan: Callable[[str | None, Settings], Plan],
+    make_plan: Callable[[str | None, Settings], TrackPlan],
     resumed: Path | None,
-) -> dict[str, list[Plan]]:
+) -> dict[str, list[TrackPlan]]:
     """A variant's settings win over `overrides`, and those over `recipe`. Seeds count up from that of `overrides`.
 
     If an earlier version began the `resumed` comparison, each variant keeps the recipe that it had then.
@@ -105,7 +105,7 @@ def plan_seeds(
     }
 
 
-def check_distinct(variants: list[Variant[Plan]]) -> None:
+def check_distinct(variants: list[Variant[TrackPlan]]) -> None:
     for place, variant in enumerate(variants):
         if same := next((other for other in variants[:place] if other.settings == variant.settings), None):
             raise InputError(
@@ -114,7 +114,7 @@ def check_distinct(variants: list[Variant[Plan]]) -> None:
             )
 
 
-def check_protocol(variants: list[Variant[Plan]], given: dict[str, Settings]) -> None:
+def check_protocol(variants: list[Variant[TrackPlan]], given: dict[str, Settings]) -> None:
     """Refuse variants on the same data whose recipes have `given` them other networks, budgets or optimisers."""
     for first, variant in _with_firsts(variants):
         one, other = (flatten(given[each.title]) for each in (first, variant))
@@ -127,7 +127,7 @@ def check_protocol(variants: list[Variant[Plan]], given: dict[str, Settings]) ->
             raise InputError(f"'{first.title}' and '{variant.title}' would differ in {some_of(keys)}; {remedy}.")
 
 
-def check_same_test(variants: list[Variant[Plan]], test: Callable[[Plan], object]) -> None:
+def check_same_test(variants: list[Variant[TrackPlan]], test: Callable[[TrackPlan], object]) -> None:
     """Refuse variants on the same data for which `test` differs, as it does if one's encoder has seen some of it."""
     for first, variant in _with_firsts(variants):
         if test(first.plans[0]) != test(variant.plans[0]):
@@ -137,7 +137,7 @@ def check_same_test(variants: list[Variant[Plan]], test: Callable[[Plan], object
             )
 
 
-def swept_setting(variants: list[Variant[Plan]]) -> str | None:
+def swept_setting(variants: list[Variant[TrackPlan]]) -> str | None:
     """Return the setting that the variants differ in, if there is just one and its values are numbers."""
     each = [variant.settings for variant in variants]
     keys = {key for settings in each for key in settings if any(other.get(key) != settings[key] for other in each)}
@@ -147,9 +147,9 @@ def swept_setting(variants: list[Variant[Plan]]) -> str | None:
     return keys.pop() if is_sweep else None
 
 
-def _with_firsts(variants: list[Variant[Plan]]) -> list[tuple[Variant[Plan], Variant[Plan]]]:
+def _with_firsts(variants: list[Variant[TrackPlan]]) -> list[tuple[Variant[TrackPlan], Variant[TrackPlan]]]:
     """Pair each variant with the first one on the same data."""
-    firsts: dict[str, Variant[Plan]] = {}
+    firsts: dict[str, Variant[TrackPlan]] = {}
     return [(firsts.setdefault(variant.settings["data"], variant), variant) for variant in variants]
 
 

@@ -13,6 +13,7 @@ from episodes.files import replacing
 from episodes.sampling.sampler import Episodes
 from episodes.splits import Pool
 from episodes.store import Store
+from tpn.fewshot.scoring import indices_among
 
 FORMAT, NAME = 1, "episodes.npz"
 IMAGE_PARTS = ("support", "unlabelled", "queries")
@@ -32,11 +33,9 @@ class EpisodeFile:
     @classmethod
     def of(cls, store: Store, rows: np.ndarray, drawn: dict[EpisodeShape, Episodes], drawn_from: int) -> "EpisodeFile":
         """Describe episodes of the store's sorted `rows`."""
-        indices = np.zeros(rows[-1] + 1, np.int32)
-        indices[rows] = np.arange(len(rows))
         files = np.array([store.image_name(row) for row in (rows % (len(store.labels) // store.turns)).tolist()])
         return cls(
-            _renumbered(drawn, indices),
+            _renumbered(drawn, indices_among(rows).astype(np.int32)),
             np.array(store.class_names)[store.labels[rows]],
             store.keys[rows],
             files,

@@ -68,7 +68,7 @@ def make_plan(recipe: str | None, overrides: Settings) -> FewShotPlan:
     classes = len(pools["train"].classes) // store.turns
     if classes < FEW_CLASSES and kind_of(config.model.encoder) == "built-in":
         log.warning(
-            "With only %d classes to train on, a new encoder learns little or nothing that carries over to others. "
+            "With only %d classes to train on, a new encoder may learn little or nothing that carries over to others. "
             "Try a pretrained one first, which needs no training: tpn-eval `encoder=%s` with the same `data`.",
             *(classes, DEFAULT_ENCODER),
         )

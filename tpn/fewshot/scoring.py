@@ -27,6 +27,13 @@ def used_rows(episodes: Episodes) -> np.ndarray:
     return np.flatnonzero(np.bincount(episodes.rows.ravel()))
 
 
+def indices_among(rows: np.ndarray) -> np.ndarray:
+    """Return a table from each of the store's sorted `rows` to its index among them."""
+    indices = np.zeros(rows[-1] + 1, np.int64)
+    indices[rows] = np.arange(len(rows))
+    return indices
+
+
 def embed(encoder: Encoder, store: Store, rows: np.ndarray) -> Features:
     """Return the features `[rows]` of an encoder that is still being trained, and so is not worth caching."""
     return Features(*over_images(lambda images: encoder.features(images).parts, store, rows, device_of(encoder)))
@@ -39,8 +46,7 @@ def episode_accuracies(heads: Sequence[Head], features: Features, rows: np.ndarr
     device, way = features.vectors.device, int(episodes.support_labels.max()) + 1
     nodes = sum(part.shape[1] for part in (episodes.support, episodes.unlabelled, episodes.queries))
     batch = max(1, NUMBERS[device.type] // (nodes * (features.vectors.shape[1] + 4 * nodes)))
-    index_of = np.zeros(rows[-1] + 1, np.int64)
-    index_of[rows] = np.arange(len(rows))
+    index_of = indices_among(rows)
     indices = (index_of[part] for part in (episodes.support, episodes.unlabelled, episodes.queries))
     labels, *parts = (send(part, device) for part in (episodes.support_labels, *indices))
     predictions = labels.new_zeros(len(heads), *episodes.queries.shape)
