@@ -14,6 +14,7 @@ strong: &warps {shift: 0.08, rotate: 12, zoom: 0.12, shear: 0.15, elastic: 0.04,
 optimiser: {name: muon, lr: 0.005, weight_decay: 0.05, warmup: 0.03}
 cases:
   - {for_methods: [dcc, wct], survey: 250, options: {diversity: 3}}
+  - {for_methods: [dcc], ramp: 0.03, options: {diversity: 12}}  # or a cluster, such as crossed sevens, settles wrongly
   - {for_methods: [freematch, softmatch], options: {momentum: 0.99}}
   - {for_methods: [pi_model, temporal_ensembling, mixmatch], weak: *warps}  # They have only the one view.
   - for_methods: [wct]

@@ -31,6 +31,7 @@ def _approximate(queries: Tensor, among: Tensor, count: int) -> tuple[Tensor, Te
     """In a process without torch: on macOS, faiss and torch each bring an OpenMP library, and the two crash."""
     vectors = among.float().numpy()
     job = delayed(search)(vectors if queries is among else queries.float().numpy(), vectors, count)
-    with parallel_config("loky", inner_max_num_threads=torch.get_num_threads()):
+    # An idle worker would otherwise hold its memory, and keep a child process from ending, for five minutes.
+    with parallel_config("loky", inner_max_num_threads=torch.get_num_threads(), idle_worker_timeout=5):
         ((cosines, indices),) = Parallel(2)([job])  # with one worker, joblib would stay in this process
     return torch.from_numpy(cosines).to(queries), torch.from_numpy(indices)
