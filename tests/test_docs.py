@@ -87,11 +87,9 @@ def test_commands(page, folders, named_data, capsys):
     write_files(page)
     for name, line in commands(page):
         command, short = SHORT[name]
-        if command is label and "--sort" not in line:  # It would serve until it is stopped.
-            line += f" --out table-{len(list(Path().glob('table-*')))}.csv" + " --labelled examples" * (
-                "--" not in line
-            )
         words = [named_data.get(word, word) for word in shlex.split(line, comments=True)]
+        if command is label and "--sort" not in words:  # It would serve until it is stopped.
+            words += ["--labelled", "examples", "--out", f"{len(line)}.csv"]
         figures, _ = printed(command, capsys, *words, *short.split())
         assert figures and figures.get("finished", True)
 
