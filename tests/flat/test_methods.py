@@ -194,7 +194,10 @@ def test_mixmatch_blends_sharpened_guesses_with_the_labels():
 def test_attacks_leave_the_running_statistics_alone(name):
     model = flat_model(NetworkConfig(width=8), 1, 16, CLASSES, networks=2)
     images = SimpleNamespace(
-        labels=torch.arange(4), labelled=lambda: torch.rand(4, 1, 16, 16), strong=lambda: torch.rand(6, 1, 16, 16)
+        lean=0,
+        labels=torch.arange(4),
+        labelled=lambda: torch.rand(4, 1, 16, 16),
+        strong=lambda: torch.rand(6, 1, 16, 16),
     )
     total(load_method(name, CLASSES, {}).loss(model, images)).backward()
     assert {int(count) for key, count in model.state_dict().items() if key.endswith("num_batches_tracked")} == {1}

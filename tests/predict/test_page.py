@@ -213,6 +213,7 @@ def test_the_audit_checks_what_was_labelled_in_bulk(served, page):
     page.go_to("=1+1")
     page.click("#all")
     page.press("2")
+    until(lambda: "=1+1" not in page.texts("nav button span"))  # The refit finds the class empty.
     page.go_to("Audit")
     assert len(page.texts(".card")) == 30
     page.press("3")
