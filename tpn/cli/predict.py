@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from episodes.errors import InputError, counted
@@ -42,11 +41,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     with computing():
         if config.model:
-            done, fitted = apply_classifier(collection, loaded := load(config.model, device)), cache(lambda: loaded)
+            done, fitted = apply_classifier(collection, loaded := load(config.model, device)), lambda: loaded
         else:
             new = Classifier(Path(config.run).resolve() if config.run else config.encoder, config.size, device)
             session = Session.of(collection, new.source, new.device, any_version=not (config.save or config.onnx))
-            done, fitted = session.labelled, cache(lambda: new.adopt(session))
+            done, fitted = session.labelled, lambda: new.adopt(session)
     if not is_main():
         return
     figures, lines = summary(done.predictions)

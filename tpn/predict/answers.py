@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from episodes.reading.labels import check_case
 from episodes.reading.tables import ASKED_COLUMN, HASH_COLUMN, HASH_PREFIX, REPLACED_COLUMN, TIME_COLUMN, as_text
 from tpn.report.tables import csv_bytes
 
@@ -35,6 +36,11 @@ def merged(sources: Iterable[dict[int, Answer]]) -> dict[int, Answer]:
     """Return the answers that stand, when each source corrects those before it."""
     latest = {index: answer for source in sources for index, answer in source.items()}
     return {index: answer for index, answer in latest.items() if not answer.is_empty}
+
+
+def check_classes(sources: Iterable[dict[int, Answer]], more: Iterable[str]) -> None:
+    """Refuse names that differ only in case, among the answers that stand and `more` classes."""
+    check_case({answer.label for answer in merged(sources).values()}.union(more))
 
 
 def answers_table(rows: Iterable[tuple[str, str, Answer]]) -> bytes:

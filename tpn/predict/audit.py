@@ -58,9 +58,9 @@ class Audit:
         begun = len(self._asked)
         return 0 < begun < min(FEWEST, len(self._open)) or not all(map(self._asked.__contains__, self._open[:begun]))
 
-    def draw(self, count: int = BATCH) -> list[int]:
+    def draw(self) -> list[int]:
         """Return the next images to check."""
-        return list(islice(filterfalse(self._asked.__contains__, self._open), count))
+        return list(islice(filterfalse(self._asked.__contains__, self._open), BATCH))
 
     def estimate(self, right: int) -> Estimate | None:
         """`right` is how many of the `sample` the method labelled as the person did."""

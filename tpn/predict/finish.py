@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -51,7 +50,7 @@ def check_finishing(wanted: Finishing, collection: Collection, table: Path | Non
 
 
 def wanted_paths(wanted: Finishing) -> dict[str, Path]:
-    given = {name: asdict(wanted)[name] for name in ("sort", *SUFFIXES)}
+    given = {name: getattr(wanted, name) for name in ("sort", *SUFFIXES)}
     return {name: Path(path).expanduser().resolve() for name, path in given.items() if path}
 
 
@@ -69,10 +68,12 @@ def finish(wanted: Finishing, done: "Labelled", classifier: Callable[[], "Classi
     for name in files.keys() & paths.keys():
         with replacing(check_new(paths[name], SUFFIXES[name])) as partial:
             partial.write_bytes(files[name]())
-    if "save" in paths:
-        classifier().save(paths["save"])
-    if "onnx" in paths:
-        classifier().export(paths["onnx"])
+    if paths.keys() & {"save", "onnx"}:
+        fitted = classifier()
+        if "save" in paths:
+            fitted.save(paths["save"])
+        if "onnx" in paths:
+            fitted.export(paths["onnx"])
     if "sort" in paths:
         sort_images(done.predictions.rows, paths["sort"], wanted.link)
 

@@ -11,11 +11,12 @@ import torch
 
 from episodes.errors import InputError, counted, some_of
 from episodes.reading.decode import Item
-from episodes.reading.labels import check_case, is_missing
+from episodes.reading.depth import Levels
+from episodes.reading.labels import is_missing
 from tpn.encoders.cache import open_cache
-from tpn.encoders.embedding import Embedded, Progress, embed_files
+from tpn.encoders.embedding import Progress, embed_files
 from tpn.encoders.source import EncoderLike, EncoderSource
-from tpn.predict.answers import Answer, merged
+from tpn.predict.answers import Answer, check_classes, merged
 from tpn.predict.audit import Estimate
 from tpn.predict.collection import Collection, Paths, gather
 from tpn.predict.labelled import Guesses, Labelled
@@ -94,13 +95,14 @@ class Session:
         self._offered = set[int]()
         self.sources = [*_by_index(collection.sources, indices), {}]
         """The answers by index among the distinct images. The last source has those of this session."""
-        check_case({answer.label for answer in merged(self.sources).values()} | set(self.classes))
+        check_classes(self.sources, self.classes)
         if len(self.embedded.keys) < 2:
             raise InputError("Fewer than two different images can be read; give a folder with more.")
         self.files = collection.distinct_files(indices)
         """A path for each distinct image, which is in the collection if any is."""
         self._pool = np.unique([indices[file] for file in collection.pool if file in indices]).astype(int)  # by hash
-        self._names = _names(self.embedded, images, device, progress) if collection.classes else None
+        distinct = {file: images[file] for file in self.files}
+        self._names = _names(distinct, self.embedded.levels, device, progress) if collection.classes else None
         self._space = Space(self.embedded.vectors)
         self.refit()
 
@@ -117,7 +119,7 @@ class Session:
             asked = "audit" if audit or earlier.asked == "audit" else "suggested" if index in self._offered else ""
             replaced = earlier.label if audit and earlier.asked == "left" else earlier.replaced
             answers[index] = Answer("" if is_missing(label) else str(label).strip(), asked, replaced=replaced)
-        check_case({answer.label for answer in merged([*self.sources, answers]).values()} | set(self.classes))
+        check_classes([*self.sources, answers], self.classes)
         self.sources[-1] |= answers
         self.refit()
         return int((self.labelled.guesses.names != before.names)[~self.labelling.is_stated].sum())
@@ -158,15 +160,14 @@ class Session:
         raise InputError(f"{path} is not a readable image of this session; give a path as `suggested` has it.")
 
 
-def _names(embedded: Embedded, images: dict[str, Item], device: torch.device, progress: Progress | None) -> Names:
+def _names(images: dict[str, Item], levels: Levels, device: torch.device, progress: Progress | None) -> Names:
+    """Embed the distinct `images` again, in their order, with the model that knows words."""
     from tpn.encoders.text import Clip
 
-    clip, files = Clip(), {index: file for file, index in embedded.indices.items()}
-    is_kept = world.is_main and all(isinstance(image, str) for image in images.values())
+    clip, is_kept = Clip(), world.is_main and all(isinstance(image, str) for image in images.values())
     with open_cache(clip.source.cache_name if is_kept else None) as cache:
-        readable = {file: images[file] for file in files.values()}
-        own = embed_files(clip.source, readable, cache, device, embedded.levels, progress=progress)
-    return Names(own.vectors[[own.indices[files[index]] for index in range(len(files))]], clip.embed_names)
+        own = embed_files(clip.source, images, cache, device, levels, progress=progress)
+    return Names(own.vectors[[own.indices[file] for file in images]], clip.embed_names)
 
 
 def _by_index(sources: list[dict[str, Answer]], indices: dict[str, int]) -> list[dict[int, Answer]]:

@@ -39,7 +39,7 @@ class GraphRidge(Head):
         u = unit(u @ damping(differences.flatten(-3, -2), min(u.shape[-2], support.vectors.shape[-1])))
         cosines, others = _nearest(u, self.neighbours)
         usual = (1 - cosines).flatten(-2).quantile(0.5, -1)[..., None, None]
-        weights = torch.zeros_like(u @ u.mT).scatter(-1, others, edge_weights(cosines, usual))
+        weights = u.new_zeros(*u.shape[:-1], u.shape[-2]).scatter(-1, others, edge_weights(cosines, usual))
         spread = propagate(normalise(torch.maximum(weights, weights.mT)), F.pad(u, (0, 1), value=1), self.alpha)
         z = unit(spread[..., :-1] / spread[..., -1:] - centre(u[..., : support.count, :], one_hot))
         examples, pool = z.tensor_split([support.count], -2)

@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from episodes.errors import InputError
-from episodes.reading.labels import check_case
 from tpn.encoders.source import EncoderSource
-from tpn.predict.answers import WAYS_OF_ASKING, WITHOUT_LABEL, Answer, merged
+from tpn.predict.answers import WAYS_OF_ASKING, WITHOUT_LABEL, Answer, check_classes
 from tpn.predict.app.answer_file import AnswerFile
 from tpn.predict.app.content import Json, answers_content, fit_content, images_content
 from tpn.predict.classifier import Classifier
@@ -44,7 +43,7 @@ class Job:
         if self.file.path.exists():
             session.sources.pop()
         self.session, self._sources, self._contents = session, session.sources, session.embedded.contents
-        self._names = names
+        self._names, self._present = names, set(self._contents)
         self.refit()
         self.images = images_content(session.collection, session.embedded)
 
@@ -91,10 +90,10 @@ class Job:
                 note = replace(note, added=list(classes["added"]), renamed=list(map(list, classes["renamed"])))
             self._check(answers, [*note.added, *(new for _, new, _ in note.renamed)])
             sources = [*self._sources[:-1], own := self._sources[-1] | answers]  # A refit may be reading the old list.
-            check_case({answer.label for answer in merged(sources).values()} | set(note.added))
+            check_classes(sources, note.added)
             if answers:
                 rows = [(session.files[index], self._contents[index], answer) for index, answer in own.items()]
-                self.file.write(rows, set(self._contents))
+                self.file.write(rows, self._present)
                 self._sources = sources
             try:
                 if note != self.file.note:

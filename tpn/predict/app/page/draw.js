@@ -141,7 +141,7 @@ function otherLabel(image) {
 
 function certainty(image) {
   const answer = answerOf(image);
-  if (answer && !(view.id === "audit" && isInAudit(image))) return answer.status === "skipped" ? "skipped" : answer.asked === "left" ? "✓ left" : "✓";
+  if (answer && !(view.id === "audit" && awaitsAudit(image))) return answer.status === "skipped" ? "skipped" : answer.asked === "left" ? "✓ left" : "✓";
   if (view.fit.unlike.has(image)) return "unlike";
   return view.fit.best[image] < 0 || answer ? "" : `${Math.floor(view.fit.percent[image])}%`;
 }
@@ -161,7 +161,7 @@ function drawCards() {
 }
 
 // Whether the open view still wants an answer for the image.
-const wantsAnswer = (image) => view.id === "audit" ? isInAudit(image) : isOpen(image);
+const wantsAnswer = (image) => view.id === "audit" ? awaitsAudit(image) : isOpen(image);
 
 function theRest() {
   const labelOf = labeller(view.fit);

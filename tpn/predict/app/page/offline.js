@@ -42,6 +42,7 @@ function offlineStore() {
     }
   }
 
+  const pathOf = (image) => (images.copies[image] ? images.folder : "") + images.files[image];
   const isUnsaved = (image) => answers[image] && answers[image] !== given.get(image) && !answers[image].table;
   const isExample = (answer) => answer.asked === "example" && !answer.time; // which the next run reads from its folder
 
@@ -50,8 +51,7 @@ function offlineStore() {
     const rows = [...answers.keys()].filter((image) => answers[image] && !isExample(answers[image]));
     const lines = rows.map((image) => {
       const { label, status, asked, time, replaced } = answers[image];
-      const path = (images.copies[image] ? images.folder : "") + images.files[image];
-      return [path, label, status, asked, time, replaced, `sha256:${data.hashes[image]}`].map(cell).join();
+      return [pathOf(image), label, status, asked, time, replaced, `sha256:${data.hashes[image]}`].map(cell).join();
     });
     // A browser would keep an older file of the same name, and give this one another.
     const name = `corrections-${new Date().toLocaleString("sv").replace(/[-:]/g, "").replace(" ", "-")}.csv`;
@@ -86,7 +86,7 @@ function offlineStore() {
       ? `data:image/jpeg;base64,${data.inside[image]}`
       : `${data.outside}/${data.hashes[image]}.jpg`,
     original(image) {
-      const parts = ((images.copies[image] ? images.folder : "") + images.files[image]).toWellFormed().split(/[\\/]/);
+      const parts = pathOf(image).toWellFormed().split(/[\\/]/);
       return `file:///${parts.filter(Boolean).map((part) => encodeURIComponent(part).replace("%3A", ":")).join("/")}`;
     },
     nearest: async (image) => data.nearest[image] ?? [],

@@ -10,7 +10,7 @@ const seen = new Set(); // the view's images that have been on the screen
 const byConfidence = (list) => list.sort((a, b) => fit.percent[a] - fit.percent[b]);
 const hasGuesses = () => pool.some((image) => isOpen(image) && fit.best[image] >= 0);
 const doubtful = () => hasGuesses() ? pool.filter(isDoubtful).length : 0;
-const isInAudit = (image) => answerOf(image)?.asked !== "audit";
+const awaitsAudit = (image) => answerOf(image)?.asked !== "audit";
 const suspects = () => fit.suspects.filter(([image]) => answerOf(image)?.label === renamed(fit.classes[fit.best[image]], fit));
 
 const firstGuess = (image) => renamed(view.fit.classes[view.fit.best[image]], view.fit);
@@ -36,7 +36,7 @@ const steps = [
   {
     id: "audit", name: "Audit", asked: "audit",
     about: () => "A random sample, which measures the accuracy. Answer every one with care. These do not teach.",
-    list: () => fit.audit.filter(isInAudit),
+    list: () => fit.audit.filter(awaitsAudit),
     count: () => "",
     isDone: () => data || fit.estimate,
   },
@@ -74,13 +74,13 @@ const allViews = () => [
   ...classNames.map(classView),
 ];
 
-function openView(id, place = 0) {
+function openView(id) {
   updateClassNames();
   const chosen = allViews().find((each) => each.id === id) ?? steps[fit.suggested.some(isOpen) ? 0 : 1];
   view = { ...chosen, rows: chosen.list(), fit, likelier: new Map(fit.suspects), start: null, renamings: classes.renamed.length, intro: chosen.about() };
   seen.clear();
   $("notice").textContent = "";
-  select(place);
+  select(0);
 }
 
 // Waits for the refit, so that the new list knows the latest answers.
