@@ -11,9 +11,9 @@ from sklearn.preprocessing import normalize
 
 import tpn
 from benchmarks.collections_of_images import lopsided, sample
+from tpn.neighbours.space import Space
 from tpn.predict.answers import Answer
 from tpn.predict.labelling import Labelling
-from tpn.predict.space import Space
 
 DRAWS, BURSTS = 20, 4  # the second for each class
 

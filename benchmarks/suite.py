@@ -1,6 +1,7 @@
-"""The default flat recipes on unlike data sets, beside the labels alone and logistic regression on the pixels.
+"""The default flat recipes on unlike data sets, beside the labels alone and logistic regression.
 
-    python -m benchmarks.suite NAME [DATA] [--steps N] [--methods supervised,dcc,wct] [--seeds 1] [--out runs/suite]
+    python -m benchmarks.suite NAME [DATA] [--methods supervised,dcc,wct] [--seeds 1] [--out runs/suite]
+                               [--steps N] [--encoder NAME] [--size N] [--finetune N]
 
 `DATA` is a copy of the set that `SETS` names. Finished runs are kept in `--out`, and are not trained again.
 """
@@ -15,7 +16,10 @@ from episodes.catalog import open_store
 from episodes.sampling.semi import rank_in_class
 from episodes.store import SPLITS
 from tpn.cli.process import computing
+from tpn.encoders.embedding import embed_store
+from tpn.encoders.source import EncoderSource
 from tpn.flat.compare import compare, plan_comparison
+from tpn.runner.device import pick_device
 
 SETS = {  # what each is made from, and its labels
     "digits": ("the embedded digits", "10%"),
@@ -27,6 +31,7 @@ SETS = {  # what each is made from, and its labels
     "steel": ("NEU-DET in class folders, which is shrunk to 32 px", 60),
     "flowers": ("TensorFlow's flower_photos, which is shrunk to 32 px", 250),
 }
+SETTINGS = {"steps": int, "encoder": str, "size": int, "finetune": int}
 SHAPES = {
     "lopsided": (28, 1),
     "kana": (28, 1),
@@ -54,8 +59,16 @@ def derive(name, data, folder):
     return str(path)
 
 
-def logistic_error(data):
-    known, tested = (data.store.images[rows].reshape(len(rows), -1) / 255 for rows in (data.labelled, data.test))
+def logistic_error(plan):
+    """On the encoder's vectors if there is one, and else on the pixels."""
+    data, config = plan.data, plan.config
+
+    def vectors(rows):
+        if not config.encoder:
+            return data.store.images[rows].reshape(len(rows), -1) / 255
+        return embed_store(EncoderSource(config.encoder, config.size), data.store, rows, pick_device()).vectors.cpu()
+
+    known, tested = vectors(data.labelled), vectors(data.test)
     model = LogisticRegression(max_iter=1000).fit(known, data.store.labels[data.labelled])
     return 100 - 100 * model.score(tested, data.store.labels[data.test])
 
@@ -64,18 +77,20 @@ def main():
     parser = argparse.ArgumentParser("python -m benchmarks.suite", description=__doc__.partition("\n")[0])
     parser.add_argument("name", choices=SETS, help="; ".join(f"{name}: {what}" for name, (what, _) in SETS.items()))
     parser.add_argument("data", nargs="?")
-    parser.add_argument("--steps", type=int)
+    for name, kind in SETTINGS.items():
+        parser.add_argument(f"--{name}", type=kind)
     parser.add_argument("--methods", default="supervised,dcc,wct")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("runs/suite"))
     options = parser.parse_args()
     settings = {"data": derive(options.name, options.data, options.out), "labels": SETS[options.name][1]}
-    settings |= {"steps": options.steps} if options.steps else {}
-    variants = plan_comparison([options.methods], options.seeds, None, settings)
+    given = {name: value for name in SETTINGS if (value := getattr(options, name))}
+    folder = "-".join([options.name, *(Path(str(value)).name for value in given.values())])
+    variants = plan_comparison([options.methods], options.seeds, None, settings | given)
     with computing():
-        print(compare(variants, options.out / f"{options.name}-{options.steps or 'default'}", resume=True).table)
-    errors = ", ".join(f"{logistic_error(plan.data):.2f}" for plan in variants[0].plans)
-    print(f"\nLogistic regression on the pixels, by seed: {errors}")
+        print(compare(variants, options.out / folder, resume=True).table)
+    errors = ", ".join(f"{logistic_error(plan):.2f}" for plan in variants[0].plans)
+    print(f"\nLogistic regression, by seed: {errors}")
 
 
 if __name__ == "__main__":

@@ -54,13 +54,15 @@ def run_python(page):
 
 
 @pytest.fixture(scope="module")
-def named_data(tmp_path_factory):
+def named_data(tmp_path_factory, run):
     folder = tmp_path_factory.mktemp("named")
     ten = save_arrays(folder / "ten.npz", 10, each=30, size=16)
     return {
         "mnist": ten,
         "cifar10": ten,
         "miniimagenet": save_arrays(folder / "many.npz", 15, each=20),
+        source.DEFAULT_ENCODER: str(run),
+        "84": "28",
         "4000": "40",
         "250": "40",
     }

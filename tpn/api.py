@@ -40,6 +40,8 @@ class Run(os.PathLike[str]):
     """That of the model that was kept, in percent."""
     error: float | None = None
     """A flat run's error on the test images, in percent."""
+    pretraining: str = ""
+    """The outside weights that such an error rests on, if any."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -81,11 +83,11 @@ def train(
     recipe, settings = str(config) if config else saved, _named(data=data, method=method, **settings)
     if method is None and "method" not in (read_recipe("fewshot", recipe) if recipe else {}):
         plan = fewshot_plan.make_plan(recipe, merge(settings, {"model": parts} if parts else {}))
-        outcome, error = fewshot.train(plan, folder, resume, device), None
-    else:
-        result = flat.train(flat_plan.make_plan(recipe, settings | parts), folder, resume, device)
-        outcome, error = result.outcome, result.error
-    return Run(outcome.folder, outcome.step, outcome.kept.get("val_accuracy"), error)
+        outcome = fewshot.train(plan, folder, resume, device)
+        return Run(outcome.folder, outcome.step, outcome.kept.get("val_accuracy"))
+    result = flat.train(flat_plan.make_plan(recipe, settings | parts), folder, resume, device)
+    outcome = result.outcome
+    return Run(outcome.folder, outcome.step, outcome.kept.get("val_accuracy"), result.error, result.pretraining)
 
 
 def evaluate(

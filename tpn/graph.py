@@ -1,9 +1,15 @@
-"""The nearest-neighbour graph of TPN. Every function takes any leading axes, such as `[episodes]`."""
+"""Graphs of nearest neighbours: that of TPN, and a fixed one for any features.
+
+Every function takes any leading axes, such as `[episodes]`.
+"""
 
 import torch
 from torch import Tensor
 
 SMALLEST_SIGMA = 1e-6
+NEIGHBOURS, ALPHA = 8, 0.8  # of the fixed graph, like the rest
+DAMPING, DAMPING_NEIGHBOURS = 0.5, 3
+SHARPNESS = 3.5  # An edge of the usual length weighs exp(−3.5).
 
 
 def affinity(vectors: Tensor, sigma: Tensor) -> Tensor:
@@ -32,3 +38,23 @@ def normalise(weights: Tensor) -> Tensor:
 
 def inverse_root(degree: Tensor) -> Tensor:
     return torch.where(degree > 0, degree, 1).rsqrt()
+
+
+def damping(differences: Tensor, rank: int) -> Tensor:
+    """Return `A` `[..., dim, dim]`, a partial whitening of `differences` `[..., pairs, dim]` between neighbours.
+
+    Neighbours mostly share a class, so what they differ in, such as pose or lighting, says little about it.
+    """
+    # A stray image is far from its neighbours, and what sets it apart must not be damped.
+    lengths = differences.norm(dim=-1, keepdim=True) + 1e-12
+    differences = differences * (lengths.quantile(0.75, -2, keepdim=True) / lengths).clamp(max=1) ** 2
+    scatter = differences.mT @ differences
+    trace, identity = scatter.diagonal(dim1=-2, dim2=-1).sum(-1), torch.eye(scatter.shape[-1]).to(scatter)
+    factor = torch.linalg.cholesky_ex(identity + DAMPING * rank * scatter / (trace[..., None, None] + 1e-12)).L
+    inverse: Tensor = torch.linalg.solve_triangular(factor, identity, upper=False)
+    return inverse.mT
+
+
+def edge_weights(cosines: Tensor, usual_distance: Tensor) -> Tensor:
+    """Return the weights of edges with these `cosines`. A distance is `1 − cosine`."""
+    return torch.exp(-SHARPNESS * ((1 - cosines) / usual_distance.clamp(min=1e-6)).clamp(0, 15))

@@ -6,5 +6,5 @@ unlabelled_batch: 96
 strong: &warps {shift: 0.1, rotate: 20, zoom: 0.2, shear: 0.25, elastic: 0.06, spare: 0.05}
 network: {width: 24}
 cases:
-  - {for_methods: [dcc], ramp: 0.01}
+  - {for_methods: [dcc], hints: 3, options: {diversity: 3}}
   - {for_methods: [pi_model, temporal_ensembling, mixmatch], weak: *warps}

@@ -49,3 +49,12 @@ def _basis(height: int, width: int, device: torch.device, dtype: torch.dtype) ->
     across, down = (np.cos(np.pi / 2 * np.minimum(abs(axis - knots) * (KNOTS - 1) / 2, 1)) ** 2 for axis in (x, y))
     bumps = (down[:, None] * across).reshape(KNOTS**2, -1)
     return torch.from_numpy(np.vstack([x, y, np.ones_like(x), bumps])).to(dtype).to(device)
+
+
+def fixed_view(images: Tensor, crop: float, size: int, mirror: bool) -> Tensor:
+    """Cut the share `crop` of the side off around the middle, and resize the rest to `size` px."""
+    margin = round(crop * images.shape[2] / 2)
+    images = images[:, :, margin : images.shape[2] - margin, margin : images.shape[3] - margin]
+    if images.shape[2] != size:
+        images = F.interpolate(images, (size, size), mode="bilinear")
+    return (images.flip(3) if mirror else images).contiguous(memory_format=torch.channels_last)

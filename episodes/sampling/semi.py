@@ -34,6 +34,12 @@ class Division:
         """Return up to `count` of the store's own rows in the pool, the same for every seed."""
         return generator(0, "sample").permutation(self.pool[self.pool < len(self.store.labels)])[:count]
 
+    def by_store(self, rows: np.ndarray) -> list[tuple[Store, np.ndarray]]:
+        """Return each store that has some of the pool's `rows`, with those as its own rows."""
+        own = rows < len(self.store.labels)
+        parts = (self.store, rows[own]), (self.extra, rows[~own] - len(self.store.labels))
+        return [(store, some) for store, some in parts if store and len(some)]
+
 
 def divide_store(store: Store, extra: Store | None, labels: int | float, seed: int, grouped: bool = True) -> Division:
     """`labels` is a count or a share. The result depends on these arguments alone.

@@ -28,7 +28,7 @@ def hard():
 def test_heads_are_compared_on_the_same_episodes(run, hard, capsys):
     result, _ = printed(evaluate, capsys, "--run", run, *hard, "--head", "all", "soft_kmeans:steps=0", "--shot", "1,3")
     scores = {(score["head"], score["shot"]): score for score in result["scores"]}
-    assert len(scores) == 24 and result["accuracy"] == scores["prototypes", 1]["accuracy"]
+    assert len(scores) == 26 and result["accuracy"] == scores["prototypes", 1]["accuracy"]
     assert scores["tpn", 3]["accuracy"] == printed(evaluate, capsys, "--run", run, *hard, "--shot", 3)[0]["accuracy"]
     other = scores["soft_kmeans:steps=0", 3]
     assert other["gain"] == pytest.approx(other["accuracy"] - scores["prototypes", 3]["accuracy"])

@@ -65,6 +65,12 @@ def plain_label_propagation(head, z, one_hot):
     return plain_scores(normalize(z), sigma, seeds, head.neighbours, head.alpha)[len(one_hot) :]
 
 
+def plain_context_graph(head, z, one_hot):
+    z = normalize(z)
+    u = normalize(z + head.stretch * (z - z.mean(0)) @ np.cov(z.T, bias=True))
+    return 25 / SHOT**0.5 * plain_label_propagation(head, u, one_hot)
+
+
 def plain_graph_kmeans(head, z, one_hot):
     z = normalize(z)
     weights = np.exp(-cdist(z, z, "sqeuclidean") / (2 * head.sigma**2))
@@ -139,12 +145,13 @@ def plain_laplacian_shot(head, z, one_hot):
         ("laplacian_shot", {}, plain_laplacian_shot, True),
         ("pt_map", {"power": 0.5}, plain_pt_map, False),
         ("label_propagation", {"neighbours": 6}, plain_label_propagation, False),
+        ("context_graph", {"neighbours": 6}, plain_context_graph, False),
         ("tim", {"lr": 0.003, "steps": 15}, plain_tim, True),
         ("alpha_tim", {"lr": 0.003, "steps": 15}, plain_tim, True),
     ],
 )
 def test_a_head_matches_its_plain_version(name, options, plain, gives_logits, dim, device):
-    head, (support, one_hot, queries) = load_head(name, options), episodes(21, dim=dim, spread=2.5)
+    head, (support, one_hot, queries) = load_head(name, options).to(device).double(), episodes(21, dim=dim, spread=2.5)
     known, unknown = (Features(part.vectors.to(device), part.sigma.to(device)) for part in (support, queries))
     with torch.no_grad():
         scores = head(known, one_hot.to(device), unknown)
@@ -164,6 +171,21 @@ def test_a_direction_that_all_features_share_does_no_harm(name):
     assert right[0] >= right[1]
 
 
+def test_the_context_graph_learns_a_graph_that_beats_its_fixed_one():
+    head, labels = load_head("context_graph").double(), (torch.arange(40) % WAY).repeat(3)
+    optimiser = torch.optim.Adam(head.parameters(), 0.01)
+
+    def loss(episode):
+        return torch.nn.functional.cross_entropy(head(*episode).flatten(0, 1), labels)
+
+    for _ in range(40):
+        loss(episodes(40, spread=3)).backward()
+        optimiser.step(), optimiser.zero_grad()
+    fresh = [episodes(40, spread=3) for _ in range(10)]
+    learned, head.learned = sum(map(loss, fresh)), False
+    assert learned < sum(map(loss, fresh))
+
+
 def test_prototypes_are_scikit_learns_nearest_centroids():
     support, one_hot, queries = episodes(50, spread=6)
     expected = NearestCentroid().fit(support.vectors[0], one_hot[0].argmax(1)).predict(queries.vectors[0])
@@ -176,7 +198,7 @@ def test_shuffling_the_queries_only_shuffles_the_scores(name, distinct):
     """With three distinct images among 40, every node's neighbours are chosen among ties."""
     (support, one_hot, queries), order = episodes(40, dim=16), torch.randperm(40)
     before, after = (
-        load_head(name)(support, one_hot, Features(queries.vectors[:, rows], queries.sigma[:, rows]))
+        load_head(name).double()(support, one_hot, Features(queries.vectors[:, rows], queries.sigma[:, rows]))
         for rows in (torch.arange(40) % distinct, order % distinct)
     )
     assert error(after, before[:, order]) < 1e-6
@@ -185,7 +207,10 @@ def test_shuffling_the_queries_only_shuffles_the_scores(name, distinct):
 @EVERY_HEAD
 @torch.no_grad()
 def test_clear_classes_are_found_with_queries_together_or_alone(name):
-    head, (support, one_hot, unlabelled, queries) = load_head(name), episodes(24, 12, spread=0.5, dtype=torch.float32)
+    head, (support, one_hot, unlabelled, queries) = (
+        load_head(name),
+        episodes(24, 12, spread=0.5, dtype=torch.float32),
+    )
     for scores in (head(support, one_hot, queries), head.alone(support, one_hot, unlabelled, queries)):
         assert torch.equal(scores.argmax(2), (torch.arange(12) % WAY).expand(3, -1))
 
@@ -193,7 +218,7 @@ def test_clear_classes_are_found_with_queries_together_or_alone(name):
 @EVERY_HEAD
 @torch.no_grad()
 def test_a_query_that_is_alone_sees_no_other(name):
-    head, (support, one_hot, unlabelled, queries) = load_head(name), episodes(12, 3, dim=16)
+    head, (support, one_hot, unlabelled, queries) = load_head(name).double(), episodes(12, 3, dim=16)
     first = head.alone(support, one_hot, unlabelled, queries.split(1)[0])
     assert error(head.alone(support, one_hot, unlabelled, queries)[:, :1], first) < 1e-4
 

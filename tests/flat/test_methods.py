@@ -14,7 +14,7 @@ from tpn.encoders.config import Architecture
 from tpn.encoders.encoder import Encoder
 from tpn.flat.config import NetworkConfig, method_names
 from tpn.flat.method import load_method
-from tpn.flat.model import FlatModel
+from tpn.flat.model import FlatModel, Network
 
 CLASSES = 4
 RNG = np.random.default_rng(0)
@@ -24,7 +24,7 @@ WEIGHTS = RNG.normal(0, 3, (3, 9, CLASSES))  # two networks and a teacher
 
 def flat_model(config, channels, size, classes, networks=1):
     architecture = Architecture(config.name, size, channels, {"width": config.width})
-    return FlatModel(config, (Encoder(architecture) for _ in range(networks)), classes)
+    return FlatModel(config, (Network(Encoder(architecture), classes) for _ in range(networks)))
 
 
 def linear(*weights):

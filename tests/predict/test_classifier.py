@@ -17,8 +17,8 @@ import tpn
 from tests.helpers import pattern_images, printed, refusal, save_image
 from tpn import plugins
 from tpn.cli import predict
+from tpn.neighbours.space import Space
 from tpn.predict.readout import distil
-from tpn.predict.space import Space
 from tpn.predict.transduction import Transduction
 
 WITHOUT_TORCH = """

@@ -13,10 +13,10 @@ from tpn.clusters import unit
 from tpn.encoders.features import Features
 from tpn.fewshot.heads.graph_ridge import GraphRidge
 from tpn.graph import keep_nearest, normalise
-from tpn.predict import neighbours
+from tpn.neighbours import search
+from tpn.neighbours.space import Space
+from tpn.neighbours.sparse_graph import neighbour_graph
 from tpn.predict.estimator import LabelPropagation
-from tpn.predict.space import Space
-from tpn.predict.sparse_graph import neighbour_graph
 from tpn.predict.transduction import Transduction
 from tpn.propagate import propagate, propagate_sparse, ridge
 
@@ -31,7 +31,7 @@ def test_it_is_a_scikit_learn_estimator():
 def test_the_sparse_graph_and_solver_match_the_episodic_ones(nodes):
     z = unit(torch.randn(nodes, 50).double())
     dense = normalise(keep_nearest((z @ z.T).exp(), 9).fill_diagonal_(0))
-    cosines, indices = neighbours.nearest_others(z, 8)
+    cosines, indices = search.nearest_others(z, 8)
     graph = neighbour_graph(cosines.exp(), indices)
     assert error(graph.times(torch.eye(nodes).double()), dense) < 1e-10
     assert error(propagate_sparse(graph.times, z, 0.8), propagate(dense, z, 0.8)) < 0.02
@@ -54,7 +54,7 @@ def test_ridge_is_scikit_learns(rows):
 @pytest.mark.parametrize("dim", [32, 101])
 def test_the_index_finds_nearly_all_that_exact_search_does(dim):
     z = unit(torch.from_numpy(clusters(*[60] * 50, dim=dim)[0]))
-    exact, found = neighbours.nearest(z, z, 9)[1], neighbours._approximate(z, z, 9)[1]
+    exact, found = search.nearest(z, z, 9)[1], search._approximate(z, z, 9)[1]
     assert (exact[:, :, None] == found[:, None]).any(2).float().mean() > 0.95
     assert "faiss" not in sys.modules  # beside torch, it would crash on macOS
 

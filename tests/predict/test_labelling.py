@@ -8,13 +8,13 @@ from sklearn.linear_model import Ridge
 
 from tests.helpers import clusters
 from tpn.fewshot.heads.graph_ridge import PENALTY
+from tpn.neighbours.space import Space
 from tpn.predict.advice import advice
 from tpn.predict.answers import Answer
 from tpn.predict.audit import Audit
 from tpn.predict.calibration import held_out_scores
 from tpn.predict.labelling import Labelling
 from tpn.predict.names import Names
-from tpn.predict.space import Space
 
 
 class Case:

@@ -48,13 +48,14 @@ def _train(run: RunFlags, overrides: Settings, baseline: bool | None) -> None:
         result, alone = train(plan, run.out, run.resume, run.device, stop), None
         folder = result.outcome.folder
         if baseline and result.outcome.finished:
-            plain = replace(plan, config=replace(config, method=BASELINE, options={}))
+            plain = replace(plan, config=replace(config, method=BASELINE, options={}, neighbours=0, hints=0))
             alone = train(plain, folder / BASELINE, run.resume, run.device, stop)
     figures = {
         "error": result.error,
         "worst_class_error": result.worst_class_error,
         "supervised_error": alone and alone.error,
         "method": config.method,
+        "pretraining": result.pretraining,
         "labels": labels,
         "test_images": tested,
         "run": folder,
@@ -69,4 +70,6 @@ def _train(run: RunFlags, overrides: Settings, baseline: bool | None) -> None:
             f", given {labels} labelled images and {len(plan.data.pool) - labels} unlabelled ones. "
             f"The labelled ones alone give {alone.error:.2f}%, with the same network and steps"
         )
+    if result.pretraining:
+        text += f". The encoder {result.pretraining} was pretrained on outside data, and may have seen these images"
     report(run.json, figures, f"{text}. The run is in {folder}.")

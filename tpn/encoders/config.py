@@ -26,6 +26,8 @@ class Architecture:
     """How maps become a vector. `flat` keeps every number; the others are followed by whitening."""
     sigma: Sigma = None
     """Whether it learns a σ for each image, and whether that is held near the size of the features."""
+    extra_views: list[dict[str, Any]] = field(default_factory=list)
+    """The `crop`, `size` and `mirror` of each view that is averaged with the image, outside training."""
 
 
 def kind_of(name: str) -> Literal["built-in", "code", "model", "timm"]:

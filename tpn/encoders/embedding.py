@@ -40,6 +40,13 @@ class Picture(NamedTuple):
     thumbnail: bytes = b""
 
 
+class View(NamedTuple):
+    name: str
+    """Stands for `change` in the cache."""
+    change: Callable[[np.ndarray], np.ndarray]
+    """Of one image, uint8 `[size, size, channels]`. It must always give the same result."""
+
+
 Embedding = tuple[str, np.ndarray, bytes]
 """An image's key, vector and thumbnail."""
 Read = Callable[[str, int, int], Picture | str]
@@ -64,22 +71,35 @@ class Embedded:
         return [key.partition("-")[0] for key in self.keys]
 
 
-def embed_store(source: EncoderSource, store: Store, rows: np.ndarray, device: torch.device) -> Features:
-    """Return the features `[rows]`, with σ if the encoder has learned one."""
+def embed_store(
+    source: EncoderSource,
+    store: Store,
+    rows: np.ndarray,
+    device: torch.device,
+    view: View | None = None,
+    progress: Progress | None = None,
+) -> Features:
+    """Return the features `[rows]` of the images or of a `view` of them, with σ if the encoder has learned one."""
     keys = [
-        f"row {key} {turn}"
+        f"row {key} {turn} {view.name}" if view else f"row {key} {turn}"
         for key, turn in zip(store.hashes[rows], rows * store.turns // len(store.labels), strict=True)
     ]
     row_of = dict(zip(keys, rows.tolist(), strict=True))
     has_sigma = bool(source.file and source.file.architecture.sigma)
 
     def read(key: str, size: int, channels: int) -> Picture:
-        return Picture(
-            np.frombuffer(decode(store.images[row_of[key]], size, channels, {}), np.uint8).reshape(size, size, -1)
-        )
+        pixels = view.change(store.images[row_of[key]]) if view else store.images[row_of[key]]
+        return Picture(np.frombuffer(decode(pixels, size, channels, {}), np.uint8).reshape(size, size, -1))
 
     with open_cache(source.cache_name if world.is_main else None) as cache:
-        _fill(cache, source, list(row_of), read, partial(open_runtime, source, device, with_sigma=has_sigma))
+        _fill(
+            cache,
+            source,
+            list(row_of),
+            read,
+            partial(open_runtime, source, device, with_sigma=has_sigma),
+            progress=progress,
+        )
         numbers = send(from_main(lambda: cache.vectors(keys)), device)
     return Features(numbers[:, :-1].contiguous(), numbers[:, -1]) if has_sigma else Features(numbers)
 

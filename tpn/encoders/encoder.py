@@ -1,12 +1,14 @@
 """The one interface of encoders."""
 
 import inspect
+from dataclasses import replace
 from typing import Any, Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from episodes.augment.geometry import fixed_view
 from episodes.errors import InputError
 from episodes.reading.depth import Levels
 from episodes.seen import Seen
@@ -23,11 +25,13 @@ from tpn.nets.small_cnn import SmallCNN
 from tpn.nets.whitening import Whitening
 from tpn.nets.wide_resnet import WideResNet
 from tpn.plugins import import_users, is_users, own_subclasses
+from tpn.runner.config import ExtraView
 from tpn.runner.device import encode
 
 TO_MAPS = {"conv4": Conv4, "resnet12": ResNet12}
 TO_VECTORS = {"fast": FastNet, "small_cnn": SmallCNN, "wrn_28_2": WideResNet, "cnn13": CNN13}  # from pixels in 0..1
 FEWEST_FOR_COVARIANCE = 5  # positions in a map
+SMALLEST_SCALED = 32  # px
 
 
 class Encoder(nn.Module):
@@ -66,12 +70,12 @@ class Encoder(nn.Module):
 
     def pooled(self, images: Tensor) -> Tensor:
         """Return the vectors before any whitening."""
-        vectors: Tensor = self.pooling(self.maps(images))
-        return vectors
+        return self._with_extra_views(self.pooling(self.maps(images)), images)
 
     def features(self, images: Tensor) -> Features:
         """Return the vectors together with σ."""
-        return self.from_maps(self.maps(images))
+        maps = self.maps(images)
+        return self.from_maps(maps, self._with_extra_views(self.pooling(maps), images))
 
     def maps(self, images: Tensor) -> Tensor:
         """Return the network's output `[images, channels, height, width]`. A vector is a map of one position."""
@@ -82,13 +86,31 @@ class Encoder(nn.Module):
         maps = encode(self.network, images)
         return maps[:, :, None, None] if maps.dim() == 2 else maps
 
-    def from_maps(self, maps: Tensor) -> Features:
-        features = Features(self.whitening(self.pooling(maps)))
+    def from_maps(self, maps: Tensor, pooled: Tensor | None = None) -> Features:
+        features = Features(self.whitening(self.pooling(maps) if pooled is None else pooled))
         if self.scale is None:
             return features
         sigma = self.scale(F.max_pool2d(maps, 2) if isinstance(self.pooling, CovariancePooling) else maps)
         bounded = self.architecture.sigma == "bounded"
         return Features(features.vectors, features.sigma * (sigma - FIRST_SIGMA).tanh().exp() if bounded else sigma)
+
+    def add_views(self, views: list[ExtraView], mirror: bool) -> Self:
+        """Average over `views` outside training, as far as `mirror` and the sizes that the network takes allow."""
+        allowed = []
+        for view in views:
+            size = max(min(self.size, SMALLEST_SCALED), round(view.scale * self.size))
+            size = size if self.takes(size) else self.size
+            if view.crop or size != self.size or (view.mirror and mirror):
+                allowed.append({"crop": view.crop, "size": size, "mirror": view.mirror and mirror})
+        self.architecture = replace(self.architecture, extra_views=allowed or self.architecture.extra_views)
+        return self.train()
+
+    def _with_extra_views(self, pooled: Tensor, images: Tensor) -> Tensor:
+        if self.training or not (views := self.architecture.extra_views):
+            return pooled
+        for view in views:
+            pooled = pooled + self.pooling(self.maps(fixed_view(images, **view)))
+        return pooled / (1 + len(views))
 
     def learns_from(self, store: Store, seen: dict[str, Seen]) -> None:
         """Record the data of a run, beside that of any earlier one."""

@@ -113,7 +113,7 @@ class ModelFile:
             log.warning("%s has been edited since %s was trained, so its results may differ.", edited, self.path)
         architecture = self.architecture if network is None else Architecture(**self.about["architecture"])
         weights = self.weights(rf"(networks\.{network or 0}\.)?encoder\.")
-        if architecture.name == "side by side":
+        if network is None and self.about.get("networks", 1) > 1:
             weights = self.weights(r"networks\.(?=\d+\.encoder\.)")
             weights = {f"network.{name.replace('.encoder.', '.', 1)}": each for name, each in weights.items()}
         with seeded(0, "weights"):

@@ -77,12 +77,13 @@ def make_plan(recipe: str | None, overrides: Settings) -> FewShotPlan:
 
 
 def default_recipe(config: TrainConfig, store: Store) -> str:
+    head = split_options(config.model.head)[0]
     if kind_of(config.model.encoder) in ("timm", "model"):
-        return "pretrained"
+        return "context" if head == "context_graph" else "pretrained"
     many = len(split_by_class(store)["train"].rows) >= MANY_IMAGES
     if store.is_small_and_grey:
         return "small-long" if many else "small"
-    if split_options(config.model.head)[0] not in ("tpn", "graph_kmeans"):  # Other heads' papers train on episodes.
+    if head not in ("tpn", "graph_kmeans"):  # Other heads' papers train on episodes.
         return FOR_ANY_HEAD
     if not many:
         return "photos"

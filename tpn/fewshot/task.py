@@ -15,6 +15,7 @@ from episodes.sampling.batches import BatchSampler
 from episodes.sampling.sampler import Episodes, EpisodeSampler
 from episodes.seeding import generator
 from tpn.clusters import unit
+from tpn.encoders.encoder import SMALLEST_SCALED
 from tpn.encoders.features import Features
 from tpn.fewshot.config import PhaseConfig
 from tpn.fewshot.model import FewShotModel
@@ -30,7 +31,6 @@ from tpn.runner.inference import over_images
 from tpn.runner.task import Step, Task
 
 TEMPERATURE, SMOOTHING = 16, 0.1  # of the classifier
-SMALLEST_SCALED = 32  # px
 WHITENING_IMAGES = 6400
 
 
@@ -87,6 +87,7 @@ class EpisodeTask(FewShotTask):
         self.sampler = sampler
         # A pretrained network is slow and its vectors are short, so while nothing changes them each is computed once.
         unchanging = phase.freeze_encoder and phase.augment == Augment() and phase.orientations == 1
+        unchanging = unchanging and not model.encoder.architecture.extra_views
         self.remembers = bool(unchanging and model.encoder.pretraining and not plan.config.mirror)
         self.maps: dict[int, Tensor] = {}
 

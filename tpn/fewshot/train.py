@@ -71,6 +71,7 @@ def new_model(plan: FewShotPlan) -> FewShotModel:
         is_bounded = config.bounded_sigma or config.pooling != "flat"
         encoder = source.build(config.pooling, ("bounded" if is_bounded else "free") if head.learns_sigma else None)
         head.prepare(encoder.dim)
+    encoder.add_views(plan.config.extra_views, bool(plan.config.mirror))
     if all(phase.freeze_encoder for phase in plan.config.phases) and not (head.learns_sigma or list(head.parameters())):
         raise InputError(
             f"The encoder is frozen and {config.head} has no weights, so there is nothing to train; just evaluate it."

@@ -1,27 +1,27 @@
 """What a method sees of one step."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
 
-from episodes.augment.views import augment
-from episodes.config import Augment
-from tpn.flat.config import FlatConfig
+from tpn.flat.inputs import DrawView
 from tpn.flat.model import FlatModel
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Each call of a view draws a new one: `[images, channels, size, size]` in 0..1. No hidden label is in here."""
+    """Each call of a view draws a new one: `[images, channels, size, size]` in 0..1. No hidden label is in here.
+
+    With a frozen encoder's cached vectors, a view is `[images, dim, 1, 1]`.
+    """
 
     labels: Tensor
     """`[labelled images]`."""
     shares: Tensor
     """`[classes]`: each one's share of the pool, by the run's `survey`, or else of the labelled images."""
     lean: Tensor
-    """`[classes]`: added to logits, it moves them from the labelled images' shares to `shares`."""
+    """`[unlabelled images, classes]`: added to their logits, it leans them to `shares` and to the run's `hints`."""
     indices: Tensor
     """`[unlabelled images]`: each one's number in the pool, which stays the same for the whole run."""
     progress: float
@@ -30,20 +30,17 @@ class Batch:
     """The averaged weights, if the run keeps them."""
     rng: np.random.Generator
     """This step's random numbers, which the views draw from too."""
-    _labelled: Tensor
-    _unlabelled: Callable[[], Tensor]
-    _config: FlatConfig
+    _labelled: DrawView
+    _unlabelled: DrawView
+    _strong_labelled: bool
 
     def labelled(self) -> Tensor:
-        return self._view(self._labelled, self._config.strong if self._config.strong_labelled else self._config.weak)
+        return self._labelled(self._strong_labelled)
 
     def weak(self) -> Tensor:
         """Return the unlabelled images, lightly augmented."""
-        return self._view(self._unlabelled(), self._config.weak)
+        return self._unlabelled(False)
 
     def strong(self) -> Tensor:
         """Return the same unlabelled images, heavily augmented."""
-        return self._view(self._unlabelled(), self._config.strong)
-
-    def _view(self, images: Tensor, amounts: Augment) -> Tensor:
-        return augment(images, amounts, bool(self._config.mirror), self.rng) / 255
+        return self._unlabelled(True)

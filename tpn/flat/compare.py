@@ -18,7 +18,7 @@ from tpn.recipes import Settings, flatten, recipe_name, resolve
 from tpn.runner.device import pick_device
 
 # A protocol may set these for each method, whose own paper says what views, ramp or averaged teacher it needs.
-OF_THE_METHOD = ("method", "options", "weak", "strong", "ramp", "survey", "smoothing", "average")
+OF_THE_METHOD = ("method", "options", "weak", "strong", "ramp", "survey", "hints", "smoothing", "average")
 WITH_DROPOUT = ("small_cnn", "cnn13")
 
 
@@ -64,7 +64,8 @@ def compare(
             return None
         validation = 100 - result.outcome.kept.get("val_accuracy", math.nan)
         task = f"{plan.data.store.name} with {len(plan.data.labelled)} labels"
-        return Trial(result.outcome, task, _network(plan.config), result.error, validation, result.worst_class_error)
+        network = _network(plan.config) + ", pretrained on outside data" * bool(result.pretraining)
+        return Trial(result.outcome, task, network, result.error, validation, result.worst_class_error)
 
     pick_device(device)
     return run_comparison(variants, trial, "error", out, resume)
@@ -84,4 +85,6 @@ def _effective(plan: FlatPlan) -> Settings:
 
 
 def _network(config: FlatConfig) -> str:
-    return f"fast, width {config.network.width}" if config.encoder_name == "fast" else Path(config.encoder_name).name
+    if config.encoder_name == "fast":
+        return f"fast, width {config.network.width}"
+    return Path(config.encoder_name).name + ", fine-tuned" * bool(config.finetune)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from episodes.config import Augment, check_range
+from episodes.errors import InputError
+from tpn.encoders.config import BUILT_IN
 from tpn.plugins import check_name, shipped_names
 from tpn.runner.config import Optimiser, RunConfig
 
@@ -48,6 +50,12 @@ class FlatConfig(RunConfig):
     """A data set's name or a path."""
     encoder: str | None = None
     """In place of network.name: a .py file or a built-in network to train, or a model of timm or a run, frozen."""
+    cached_views: int | None = None
+    """Freeze the encoder, embed each image and so many strong views of it once, and train on those vectors."""
+    finetune: int = 0
+    """How many of such an encoder's last blocks learn."""
+    neighbours: int = 0
+    """With either of those, the edges of each image in a graph of the pool's vectors. 0 makes no graph."""
     unlabelled: str | None = None
     """More unlabelled images: a folder, or an .npz file."""
     labels: int | float | str | None = None
@@ -68,6 +76,8 @@ class FlatConfig(RunConfig):
     """The steps of a throwaway model on the labels alone, whose guesses tell how common each class is in the pool."""
     fading_lean: bool = False
     """Stop tilting pseudo-labels by the survey at mid-run, for a model that learns the pool's shares by then."""
+    hints: float = 0.0
+    """For strokes: how much labels that are propagated over the pool tilt the pseudo-labels, until mid-run."""
     smoothing: float = 0.0
     """Label smoothing, on the labelled loss."""
     average: float = 0.0
@@ -84,7 +94,12 @@ class FlatConfig(RunConfig):
         check_name(self.method, METHODS, "method")
         check_range(self, 2, 100_000, names="labelled_batch unlabelled_batch")
         check_range(self, 1, names="labelled_passes unlabelled_passes")
-        check_range(self, 0, names="survey")
+        check_range(self, 0, names="survey hints finetune")
+        check_range(self, 0, 100, names="cached_views neighbours")
+        if self.finetune and (self.cached_views is not None or self.encoder_name in BUILT_IN):
+            raise InputError("`finetune` needs a trained `encoder`, and no `cached_views`; give it `config=finetune`.")
+        if self.extra_views and self.cached_views is not None:
+            raise InputError("With `cached_views` the encoder stays as it is; leave out `extra_views`.")
         check_range(self, 0, 1, names="ramp smoothing average")
         check_range(self, SMALLEST_SIZE, 512, names="size")
 

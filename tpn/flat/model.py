@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +19,7 @@ class Network(nn.Module):
     def __init__(self, encoder: Encoder, classes: int) -> None:
         super().__init__()
         self.encoder, self.linear = encoder, nn.Linear(encoder.dim, classes)
+        self.unit: float = encoder.architecture.options.get("deviation", 1.0)
 
     def forward(self, images: Tensor) -> Tensor:
         logits: Tensor = self.linear(self.encoder(255 * images.contiguous(memory_format=torch.channels_last)))
@@ -26,12 +27,11 @@ class Network(nn.Module):
 
 
 class FlatModel(nn.Module):
-    def __init__(self, config: NetworkConfig, encoders: Iterable[Encoder], classes: int) -> None:
+    def __init__(self, config: NetworkConfig, networks: Iterable[nn.Module]) -> None:
         super().__init__()
         self.noise = config.noise
-        networks = [Network(encoder, classes) for encoder in encoders]
         self.networks: Any = nn.ModuleList(networks)
-        self.unit: float = networks[0].encoder.architecture.options.get("deviation", 1.0)
+        self.unit = cast(float, self.networks[0].unit)
         """One unit of the networks' input, in pixels of 0..1."""
         for module in self.modules():
             if isinstance(module, Dropout) and not config.dropout:
@@ -46,6 +46,10 @@ class FlatModel(nn.Module):
         # Scoring shares out whole batches.
         logits: Tensor = sharded(self.networks[network], images) if self.training else self.networks[network](images)
         return logits
+
+    def classify(self, images: Tensor) -> list[Tensor]:
+        """Each network's classes `[images]`."""
+        return [self(images, network).argmax(1) for network in range(len(self.networks))]
 
     def together(self, *batches: Tensor, network: int = 0) -> tuple[Tensor, ...]:
         """Each batch's logits, from one pass, so that they share BatchNorm's statistics."""

@@ -10,7 +10,7 @@ from episodes.errors import InputError
 from episodes.sampling.semi import Division, divide_store, parse_labels
 from episodes.store import UNLABELLED, Store
 from episodes.strokes import has_strokes
-from tpn.encoders.config import absolute_name
+from tpn.encoders.config import absolute_name, kind_of
 from tpn.flat.config import SMALLEST_SIZE, FlatConfig
 from tpn.planning import prepare
 from tpn.plugins import absolute_plugin
@@ -19,6 +19,7 @@ from tpn.recipes import Settings
 log = logging.getLogger(__name__)
 
 MANY_IMAGES = 5000
+LABELS_ALONE = ("supervised", "mixup")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,10 @@ def make_plan(recipe: str | None, overrides: Settings) -> FlatPlan:
     """`overrides` win over `recipe`, a name or a file. With no recipe, the data chooses one."""
     run = prepare(FlatConfig, "flat", recipe, overrides, SMALLEST_SIZE, default_recipe)
     config, store = run.config, run.store
+    if config.neighbours and config.cached_views is None and not config.finetune:
+        raise InputError("A graph needs a trained `encoder` with `cached_views` or `finetune`; give `neighbours=0`.")
+    if config.method in LABELS_ALONE:  # The graph is made of the unlabelled images.
+        config = replace(config, neighbours=0)
     labels = None if config.labels is None else parse_labels(config.labels)
     extra = open_unlabelled(config.unlabelled, store) if config.unlabelled else None
     if labels is None:
@@ -54,7 +59,12 @@ def make_plan(recipe: str | None, overrides: Settings) -> FlatPlan:
 
 def default_recipe(config: FlatConfig, store: Store) -> str:
     extra = len(open_unlabelled(config.unlabelled, store).labels) if config.unlabelled else 0
-    kind = "grey" if store.is_small_and_grey and has_strokes(store) else "photos"
+    if config.finetune:
+        return "finetune"
+    if kind_of(config.encoder_name) in ("timm", "model"):
+        kind = "pretrained"
+    else:
+        kind = "grey" if store.is_small_and_grey and has_strokes(store) else "photos"
     return f"{kind}-long" if len(store.labels) + extra >= MANY_IMAGES else kind
 
 

@@ -1,26 +1,25 @@
 """Training a classifier by a method."""
 
 import math
-from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from episodes.errors import InputError
-from episodes.pixels import load_batch, send
+from episodes.pixels import send
 from episodes.sampling.batches import BatchSampler
 from episodes.sampling.semi import Division
 from episodes.seeding import generator
-from episodes.store import Store
 from tpn.flat.batch import Batch
 from tpn.flat.config import FlatConfig
+from tpn.flat.hints import MOST_CLASSES
+from tpn.flat.inputs import Inputs
 from tpn.flat.method import Method
 from tpn.flat.model import FlatModel
 from tpn.losses import cross_entropy
 from tpn.nets.batch_layers import average_statistics
 from tpn.runner.device import device_of
-from tpn.runner.inference import over_images
 from tpn.runner.task import Step, Task
 
 
@@ -31,16 +30,19 @@ class FlatTask(Task):
     keeps_best = False  # choosing a model would spend labels that the run claims not to have
     memory_settings = "`unlabelled_batch`, `labelled_batch` or `size`"
 
-    def __init__(self, model: FlatModel, method: Method, data: Division, config: FlatConfig) -> None:
+    def __init__(self, model: FlatModel, method: Method, inputs: Inputs, data: Division, config: FlatConfig) -> None:
         super().__init__()
         assert config.labelled_batch
-        self.model, self.method, self.data, self.config = model, method, data, config
+        self.model, self.method, self.inputs, self.data, self.config = model, method, inputs, data, config
         labels = data.store.labels[data.labelled]
         self.labelled = BatchSampler(data.labelled, config.labelled_batch, config.seed, "labelled batch", labels)
         self.shares = nn.Buffer(torch.from_numpy(np.bincount(labels) / len(labels)).float(), persistent=False)
         self.lean = nn.Buffer(torch.zeros_like(self.shares), persistent=bool(config.survey))
-        others = data.pool[~np.isin(data.pool, data.labelled)]
-        self.pool = data.pool if config.labelled_in_pool or not len(others) else others
+        hinted = bool(config.hints) and len(self.shares) <= MOST_CLASSES
+        self.hints = nn.Buffer(torch.zeros(len(data.pool) * hinted, len(self.shares)), persistent=hinted)
+        others = np.flatnonzero(~np.isin(data.pool, data.labelled))
+        self.places = np.arange(len(data.pool)) if config.labelled_in_pool or not len(others) else others
+        self.pool = data.pool[self.places]
         self.unlabelled = BatchSampler(
             np.arange(len(self.pool)), config.unlabelled_batch, config.seed, "unlabelled batch"
         )
@@ -53,28 +55,22 @@ class FlatTask(Task):
         indices = self.unlabelled.draw(step.number)
         indices = indices[np.argsort(self.pool[indices] >= len(self.data.store.labels), kind="stable")]
         assert step.averaged is None or isinstance(step.averaged, FlatModel)
-        leaning = self.shares * self.lean.exp()
+        leaning, fading = self.shares * self.lean.exp(), max(0, 1 - 2 * step.progress)
+        lean = (self.lean * fading if self.config.fading_lean else self.lean).expand(len(indices), -1)
+        if len(self.hints):
+            lean = lean + self.config.hints * fading * self.hints[send(self.places[indices], device)]
+        rng = generator(self.config.seed, "augment", step.number)
         return Batch(
             send(self.data.store.labels[rows], device),
             leaning * (self.shares.sum() / leaning.sum()),
-            self.lean * max(0, 1 - 2 * step.progress) if self.config.fading_lean else self.lean,
+            lean,
             send(self.numbers[indices], device),
             step.progress,
             step.averaged,
-            generator(self.config.seed, "augment", step.number),
-            load_batch(self.data.store, rows, device),
-            cache(lambda: self._pool_images(self.pool[indices], device)),
-            self.config,
-        )
-
-    def _pool_images(self, rows: np.ndarray, device: torch.device) -> Tensor:
-        """Load `rows`, in which those of the store come before those of the further unlabelled images."""
-        store, extra = self.data.store, self.data.extra
-        own = rows < len(store.labels)
-        if own.all() or not extra:
-            return load_batch(store, rows, device)
-        return torch.cat(
-            [load_batch(store, rows[own], device), load_batch(extra, rows[~own] - len(store.labels), device)]
+            rng,
+            self.inputs.views(rows, rng, device),
+            self.inputs.views(self.pool[indices], rng, device),
+            self.config.strong_labelled,
         )
 
     def loss(self, step: Step) -> dict[str, Tensor]:
@@ -101,21 +97,16 @@ class FlatTask(Task):
         return figures if terms.used is None else figures | {"used": 100 * terms.used.mean()}
 
     def validate(self, model: FlatModel) -> dict[str, float]:  # type: ignore[override]
-        return score(model, self.data.store, self.data.val) if len(self.data.val) else {}
+        return self.score(model, self.data.val) if len(self.data.val) else {}
+
+    def score(self, model: FlatModel, rows: np.ndarray) -> dict[str, float]:
+        """In percent, the accuracy and that of the worst class. Several networks are scored apart, and averaged."""
+        labels = self.data.store.labels[rows]
+        correct = 100 * (self.inputs.guesses(model, rows).cpu().numpy() == labels).mean(0)
+        counts = np.bincount(labels)
+        worst = (np.bincount(labels, correct)[counts > 0] / counts[counts > 0]).min()
+        return {"accuracy": float(correct.mean()), "worst_class": float(worst)}
 
 
 def ramp(progress: float, length: float) -> float:
     return math.exp(-5 * (1 - progress / length) ** 2) if progress < length else 1.0
-
-
-def score(model: FlatModel, store: Store, rows: np.ndarray) -> dict[str, float]:
-    """In percent, the accuracy and that of the worst class. Several networks are scored one by one, and averaged."""
-
-    def guesses(images: Tensor) -> list[Tensor]:
-        return [model(images / 255, network).argmax(1) for network in range(len(model.networks))]
-
-    predictions, labels = torch.stack(over_images(guesses, store, rows, device_of(model))), store.labels[rows]
-    correct = 100 * (predictions.cpu().numpy() == labels).mean(0)
-    counts = np.bincount(labels)
-    worst = (np.bincount(labels, correct)[counts > 0] / counts[counts > 0]).min()
-    return {"accuracy": float(correct.mean()), "worst_class": float(worst)}

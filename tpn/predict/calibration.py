@@ -8,7 +8,7 @@ from torch import Tensor
 
 from tpn.clusters import unit
 from tpn.fewshot.heads.graph_ridge import PENALTY
-from tpn.predict.space import Space, spread_out
+from tpn.neighbours.space import Space, spread_out
 
 EVEN_ODDS, SLOPE = 0.97, 0.04  # of the curve from `Distances.remoteness` to accuracy
 MOST_EXPECTED, MOST_EXPECTED_OF_ONE = 0.98, 0.9  # With one example a class, nothing can check it.

@@ -12,9 +12,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from episodes.config import check_range
 from episodes.errors import InputError
 from episodes.reading.labels import is_missing
+from tpn.graph import ALPHA, NEIGHBOURS
+from tpn.neighbours.space import Space
 from tpn.predict.config import MOST_PROBABILITIES
 from tpn.predict.points import Spreading, are_points
-from tpn.predict.space import ALPHA, NEIGHBOURS, Space
 from tpn.predict.suggest import COUNT, doubts, suggest
 from tpn.predict.transduction import Transduction
 

@@ -9,13 +9,13 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from tpn.clusters import centre, unit
+from tpn.neighbours.search import nearest
+from tpn.neighbours.space import Space, spread_out
+from tpn.neighbours.sparse_graph import as_sparse
 from tpn.predict.answers import Answer, merged
 from tpn.predict.audit import Audit, Estimate
 from tpn.predict.corrections import keep_guesses
 from tpn.predict.names import Names
-from tpn.predict.neighbours import nearest
-from tpn.predict.space import Space, spread_out
-from tpn.predict.sparse_graph import as_sparse
 from tpn.predict.suggest import COUNT, doubts, suggest
 from tpn.predict.transduction import Transduction
 

@@ -6,8 +6,8 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from tpn.predict.space import spread_out
-from tpn.predict.sparse_graph import as_sparse
+from tpn.neighbours.space import spread_out
+from tpn.neighbours.sparse_graph import as_sparse
 
 MOST_DIMENSIONS, FEWEST_EFFECTIVE = 32, 6
 NEAREST_LABEL = 0.003  # as a seed, against an example's 1

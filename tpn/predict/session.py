@@ -16,6 +16,7 @@ from episodes.reading.labels import is_missing
 from tpn.encoders.cache import open_cache
 from tpn.encoders.embedding import Progress, embed_files
 from tpn.encoders.source import EncoderLike, EncoderSource
+from tpn.neighbours.space import Space
 from tpn.predict.answers import Answer, check_classes, merged
 from tpn.predict.audit import Estimate
 from tpn.predict.collection import Collection, Paths, gather
@@ -23,7 +24,6 @@ from tpn.predict.labelled import Guesses, Labelled
 from tpn.predict.labelling import Labelling
 from tpn.predict.names import Names
 from tpn.predict.predictions import Predictions
-from tpn.predict.space import Space
 from tpn.processes import world
 from tpn.runner.device import pick_device
 

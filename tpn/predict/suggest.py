@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from tpn.predict.space import spread_out
+from tpn.neighbours.space import spread_out
 from tpn.products import fast_products
 
 COUNT = 20

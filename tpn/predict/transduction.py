@@ -11,8 +11,8 @@ from torch import Tensor
 from episodes.sampling.semi import rank_in_class
 from tpn.clusters import centre, class_means, unit
 from tpn.fewshot.heads.graph_ridge import FAR_FROM_EXAMPLES, self_trained
+from tpn.neighbours.space import Space, spread_out
 from tpn.predict.calibration import Distances, corrected_temperature, held_out_scores, temperature_for
-from tpn.predict.space import Space, spread_out
 from tpn.products import fast_products
 
 MOST_EXAMPLES, FEWEST_EXAMPLES = 1500, 30  # that teach: in all, and of each class that has so many

@@ -1,6 +1,6 @@
 """Settings that every run has. Imports no torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from episodes.config import check_range
@@ -29,6 +29,22 @@ class Optimiser:
 
 
 @dataclass
+class ExtraView:
+    """A fixed view of an image. A trained encoder averages its vectors over these and the image itself."""
+
+    crop: float = 0.0
+    """The share of the side that is cut off around the middle."""
+    scale: float = 1.0
+    """The view's size as a share of the image's. An encoder that takes only one size gets that."""
+    mirror: bool = False
+    """Mirror it, if the run's augmentation may."""
+
+    def __post_init__(self) -> None:
+        check_range(self, 0, 0.9, names="crop")
+        check_range(self, 0.1, 2, names="scale")
+
+
+@dataclass
 class RunConfig:
     format: int = RUN_FORMAT
     """The version of the run folder's format."""
@@ -46,6 +62,8 @@ class RunConfig:
     """The column of a table that holds the labels, where that is in doubt; or folder, for the folders' names."""
     mirror: bool | None = None
     """Whether augmentation mirrors images. By default only where the data set's card says that it keeps the class."""
+    extra_views: list[ExtraView] = field(default_factory=list)
+    """When it is scored, frozen or fine-tuned, the encoder averages each image's vector with those of these views."""
     mixed_precision: bool | None = None
     """Train the encoder in bfloat16. By default where the CPU or GPU has it. A run records the choice."""
     tensorboard: bool = False

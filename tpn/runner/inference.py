@@ -15,10 +15,13 @@ from tpn.runner.device import batch_size
 
 @torch.no_grad()
 def over_images(
-    function: Callable[[Tensor], Iterable[Tensor]], store: Store, rows: np.ndarray, device: torch.device
+    function: Callable[[Tensor], Iterable[Tensor]], store: Store, rows: np.ndarray, device: torch.device, size: int = 0
 ) -> list[Tensor]:
-    """Each of the tensors `[images, ...]` that `function` gives, for all the `rows`."""
-    batch = batch_size(device, store.size)
+    """Each of the tensors `[images, ...]` that `function` gives, for all the `rows`.
+
+    `size` is the side that `function` enlarges the images to, if it does.
+    """
+    batch = batch_size(device, size or store.size)
     results = [like.new_zeros(len(rows), *like.shape[1:]) for like in function(load_batch(store, rows[:1], device))]
     for some in my_batches(len(rows), batch, "Images"):
         for result, part in zip(results, function(load_batch(store, rows[some], device)), strict=True):

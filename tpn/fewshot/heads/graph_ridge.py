@@ -5,7 +5,7 @@
     z = unit(ū − c),                      with c a little short of the mean of the support's class means
     W = ridge(the support's z), and twice more with the mean of what W gives each class as one more example
 
-`tpn.predict.space` and `tpn.predict.transduction` take the same steps on a sparse graph, for collections of any size.
+`tpn.neighbours.space` and `tpn.predict.transduction` take the same steps on a sparse graph of any size.
 """
 
 from dataclasses import dataclass
@@ -17,20 +17,18 @@ from torch import Tensor
 from tpn.clusters import centre, class_means, unit, unit_nodes
 from tpn.encoders.features import Features
 from tpn.fewshot.head import Head
-from tpn.graph import normalise
+from tpn.graph import ALPHA, DAMPING_NEIGHBOURS, NEIGHBOURS, damping, edge_weights, normalise
 from tpn.plugins import Count, Weight
 from tpn.propagate import propagate, ridge
 
-DAMPING, DAMPING_NEIGHBOURS = 0.5, 3
-SHARPNESS = 3.5  # An edge of the usual length weighs exp(−3.5).
 PENALTY, ROUNDS, TEMPERATURE = 0.3, 2, 20.0  # of the ridge classifier and its self-training
 FAR_FROM_EXAMPLES = 0.35  # the cosine to the nearest
 
 
 @dataclass(eq=False)
 class GraphRidge(Head):
-    neighbours: Count = 8
-    alpha: Weight = 0.8
+    neighbours: Count = NEIGHBOURS
+    alpha: Weight = ALPHA
 
     def forward(self, support: Features, one_hot: Tensor, queries: Features) -> Tensor:
         u = unit_nodes(support.vectors, queries.vectors)
@@ -45,26 +43,6 @@ class GraphRidge(Head):
         examples, pool = z.tensor_split([support.count], -2)
         trusted = (pool @ examples.mT).amax(-1) >= FAR_FROM_EXAMPLES
         return TEMPERATURE * pool @ self_trained(examples, one_hot, pool, trusted)
-
-
-def damping(differences: Tensor, rank: int) -> Tensor:
-    """Return `A` `[..., dim, dim]`, a partial whitening of `differences` `[..., pairs, dim]` between neighbours.
-
-    Neighbours mostly share a class, so what they differ in, such as pose or lighting, says little about it.
-    """
-    # A stray image is far from its neighbours, and what sets it apart must not be damped.
-    lengths = differences.norm(dim=-1, keepdim=True) + 1e-12
-    differences = differences * (lengths.quantile(0.75, -2, keepdim=True) / lengths).clamp(max=1) ** 2
-    scatter = differences.mT @ differences
-    trace, identity = scatter.diagonal(dim1=-2, dim2=-1).sum(-1), torch.eye(scatter.shape[-1]).to(scatter)
-    factor = torch.linalg.cholesky_ex(identity + DAMPING * rank * scatter / (trace[..., None, None] + 1e-12)).L
-    inverse: Tensor = torch.linalg.solve_triangular(factor, identity, upper=False)
-    return inverse.mT
-
-
-def edge_weights(cosines: Tensor, usual_distance: Tensor) -> Tensor:
-    """Return the weights of edges with these `cosines`. A distance is `1 − cosine`."""
-    return torch.exp(-SHARPNESS * ((1 - cosines) / usual_distance.clamp(min=1e-6)).clamp(0, 15))
 
 
 def self_trained(examples: Tensor, one_hot: Tensor, pool: Tensor, trusted: Tensor, hints: Tensor | float = 0) -> Tensor:

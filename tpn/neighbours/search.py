@@ -4,7 +4,7 @@ import torch
 from joblib import Parallel, delayed, parallel_config
 from torch import Tensor
 
-from tpn.predict.index import search
+from tpn.neighbours.index import search
 
 MOST_EXACT = 2 * 10**8  # pairs; about two seconds on a CPU
 BLOCK = 2**22  # pairs at a time

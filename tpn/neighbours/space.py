@@ -1,4 +1,4 @@
-"""All that labelling can work out about a collection before it has any label."""
+"""All that can be worked out about a collection before it has any label."""
 
 import numpy as np
 import torch
@@ -6,20 +6,20 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from tpn.clusters import unit
-from tpn.fewshot.heads.graph_ridge import DAMPING_NEIGHBOURS, GraphRidge, damping, edge_weights
-from tpn.graph import inverse_root
-from tpn.predict.neighbours import nearest, nearest_others
-from tpn.predict.sparse_graph import neighbour_graph
+from tpn.graph import ALPHA, DAMPING_NEIGHBOURS, NEIGHBOURS, damping, edge_weights, inverse_root
+from tpn.neighbours.search import nearest, nearest_others
+from tpn.neighbours.sparse_graph import neighbour_graph
 from tpn.products import fast_products
 from tpn.propagate import propagate_sparse
 
-NEIGHBOURS, ALPHA = GraphRidge.neighbours, GraphRidge.alpha
 MOST_FOR_DAMPING, WIDEST_FOR_DAMPING = 4000, 4096  # samples, and numbers in a vector
 
 
 class Space:
     """The graph of `vectors` `[samples, dim]` and their propagated features, as in the head `graph_ridge`."""
 
+    damping: Tensor | None
+    """`[dim, dim]`, or None for vectors that are too long for one."""
     nodes: Tensor
     """`[samples, dim]`: the damped vectors, of unit length."""
     smooth: Tensor
@@ -31,11 +31,11 @@ class Space:
 
     @fast_products()
     def __init__(self, vectors: np.ndarray, neighbours: int = NEIGHBOURS, alpha: float = ALPHA) -> None:
-        self.vectors, self.alpha, self._damping = vectors, alpha, None
+        self.vectors, self.alpha, self.damping = vectors, alpha, None
         if vectors.shape[1] <= WIDEST_FOR_DAMPING:
             some = self._damped(vectors[spread_out(len(vectors), MOST_FOR_DAMPING)])
             differences = some[:, None] - some[nearest_others(some, DAMPING_NEIGHBOURS)[1]]
-            self._damping = damping(differences.flatten(0, 1), min(some.shape))
+            self.damping = damping(differences.flatten(0, 1), min(some.shape))
         self.nodes = self._damped(vectors)
         cosines, self.neighbours = nearest_others(self.nodes, neighbours)
         self.distances = (1 - cosines).clamp(min=0)
@@ -60,9 +60,9 @@ class Space:
 
     def _damped(self, vectors: np.ndarray) -> Tensor:
         z = torch.from_numpy(np.require(vectors, requirements=["C", "W"]))
-        if self._damping is None:
+        if self.damping is None:
             return unit(z)
-        return F.normalize(z := z.to(self._damping) @ self._damping, dim=1, out=z)
+        return F.normalize(z := z.to(self.damping) @ self.damping, dim=1, out=z)
 
 
 def spread_out(count: int, most: int) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Nearest neighbours and sparse graphs, for collections too large for a dense matrix."""
