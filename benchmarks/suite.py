@@ -1,7 +1,7 @@
 """The default flat recipes on unlike data sets, beside the labels alone and logistic regression.
 
     python -m benchmarks.suite NAME [DATA] [--methods supervised,dcc,wct] [--seeds 1] [--out runs/suite]
-                               [--steps N] [--encoder NAME] [--size N] [--finetune N]
+                               [--config RECIPE] [--steps N] [--encoder NAME] [--size N] [--finetune N]
 
 `DATA` is a copy of the set that `SETS` names. Finished runs are kept in `--out`, and are not trained again.
 """
@@ -79,14 +79,15 @@ def main():
     parser.add_argument("data", nargs="?")
     for name, kind in SETTINGS.items():
         parser.add_argument(f"--{name}", type=kind)
+    parser.add_argument("--config")
     parser.add_argument("--methods", default="supervised,dcc,wct")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("runs/suite"))
     options = parser.parse_args()
     settings = {"data": derive(options.name, options.data, options.out), "labels": SETS[options.name][1]}
     given = {name: value for name in SETTINGS if (value := getattr(options, name))}
-    folder = "-".join([options.name, *(Path(str(value)).name for value in given.values())])
-    variants = plan_comparison([options.methods], options.seeds, None, settings | given)
+    folder = "-".join([options.name, *(Path(str(value)).name for value in (options.config, *given.values()) if value)])
+    variants = plan_comparison([options.methods], options.seeds, options.config, settings | given)
     with computing():
         print(compare(variants, options.out / folder, resume=True).table)
     errors = ", ".join(f"{logistic_error(plan):.2f}" for plan in variants[0].plans)

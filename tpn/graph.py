@@ -10,6 +10,7 @@ SMALLEST_SIGMA = 1e-6
 NEIGHBOURS, ALPHA = 8, 0.8  # of the fixed graph, like the rest
 DAMPING, DAMPING_NEIGHBOURS = 0.5, 3
 SHARPNESS = 3.5  # An edge of the usual length weighs exp(−3.5).
+PENALTY = 0.3  # of a ridge classifier on the features that it propagates
 
 
 def affinity(vectors: Tensor, sigma: Tensor) -> Tensor:

@@ -43,10 +43,15 @@ def marginal_entropy(logits: Tensor) -> Tensor:
     return entropy(marginal(logits))
 
 
+def fading(progress: float) -> float:
+    """A weight that falls from 1 to 0 by mid-run."""
+    return max(0, 1 - 2 * progress)
+
+
 def early_diversity(logits: Tensor, shares: Tensor, progress: float) -> Tensor:
     """`−KL(mean p ‖ shares)`, fading out by mid-run, after which the classes may be as large as they are."""
     leaning = logits.softmax(-1).mean(-2) @ (shares / shares.max()).log().to(logits)  # Equal shares add no rounding.
-    return max(0, 1 - 2 * progress) * (marginal_entropy(logits) + leaning + shares.max().log())
+    return fading(progress) * (marginal_entropy(logits) + leaning + shares.max().log())
 
 
 def tsallis_entropy(logits: Tensor, m: float) -> Tensor:

@@ -16,6 +16,7 @@ from tpn.runner.config import RunConfig
 log = logging.getLogger(__name__)
 
 Config = TypeVar("Config", bound=RunConfig)
+LARGEST_THUMBNAIL = 48  # px
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,9 @@ def prepare(
     config = build(kind, settings := resolve(track, recipe, overrides, method, card.name if card else None))
     if config.size not in (None, size) and config.encoder_name in BUILT_IN:
         store, size, seen = _open(config, smallest)
+    if config.zca and config.encoder_name not in BUILT_IN:
+        log.info("`zca` is for the built-in networks, so this encoder gets the images as they are.")
+        config = replace(config, zca=False)
     config = replace(config, data=absolute(config.data), size=size, mirror=mirrors(store, config.mirror))
     return Prepared(config, store, recipe, settings.get("steps") is not None, seen)
 

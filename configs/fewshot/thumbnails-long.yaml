@@ -3,6 +3,7 @@ steps: 4000
 size: 56
 validate_every: 2000
 validation_episodes: 2000
+extra_views: [{mirror: true}]
 model: {pooling: covariance, head: graph_kmeans, neighbours: 10, alpha: 0.2, learn_alpha: true}
 phases:
   - task: classifier

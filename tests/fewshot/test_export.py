@@ -10,9 +10,11 @@ from tpn.fewshot.train import train
 from tpn.fewshot.trained import Trained
 
 
-@pytest.mark.parametrize("recipe", ["paper", "photos"])
-def test_an_exported_model_takes_other_numbers_of_images(quick, recipe):
-    run = train(make_plan(recipe, quick | {"steps": 2})).folder
+@pytest.mark.parametrize(
+    ("recipe", "head"), [("paper", "tpn"), ("photos-large", "graph_kmeans"), ("paper", "context_graph")]
+)
+def test_an_exported_model_takes_other_numbers_of_images(quick, recipe, head):
+    run = train(make_plan(recipe, quick | {"steps": 2, "model": {"head": head}})).folder
     torch.export.save(export(run), "model.pt2")
     program, model = torch.export.load("model.pt2").module(), Trained.load(run).model
     for shot, count in ((1, 1), (1, 4), (4, 50), (2, 150)):

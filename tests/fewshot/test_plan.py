@@ -40,6 +40,16 @@ def test_the_default_recipe_fits_itself_to_little_data(quick, tmp_path, size, ch
     assert train(plan, device=device).finished
 
 
+def test_the_longest_recipe_is_for_very_many_labelled_images(monkeypatch):
+    (
+        monkeypatch.setattr("tpn.fewshot.plan.MANY_IMAGES", 30),
+        monkeypatch.setattr("tpn.fewshot.plan.VERY_MANY_IMAGES", 30),
+    )
+    settings = {"data": save_arrays("many.npz", 8, size=52, channels=3), "way": 2, "shot": 1, "query": 2}
+    assert make_plan(None, settings).recipe == "photos-large"
+    assert make_plan(None, settings | {"labelled": 0.5}).recipe == "photos-long"
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_the_papers_model_starts_with_a_graph_that_carries_labels(seed):
     data = save_arrays("colour.npz", 15, each=2, size=84, channels=3)

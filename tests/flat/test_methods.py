@@ -139,6 +139,13 @@ def test_a_method_is_its_equation(name, monkeypatch):
     )
 
 
+def test_dcc_with_a_teacher_takes_its_guesses_and_a_sample_of_the_weak_views():
+    guess, p = predict(WEAK, 2), predict(WEAK[[0, 16]])
+    dwcr = ((1 - entropy(guess, axis=1) / np.log(CLASSES)) * ce(guess.argmax(1), predict(STRONG))).mean()
+    loss = total(method_of("dcc", teacher=True).loss(linear(WEIGHTS[0]), batch()))
+    assert loss.item() == pytest.approx(2 * dwcr + 0.1 * ((1 - (p**9).sum(1)) / 8).mean(), rel=1e-9)
+
+
 def test_the_pi_model_compares_two_draws():
     given, draws = batch(), iter([view(WEAK), view(STRONG)])
     given.weak = lambda: next(draws)()

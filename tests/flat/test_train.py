@@ -9,7 +9,7 @@ from PIL import Image
 from sklearn.metrics import accuracy_score
 
 from episodes.catalog import open_store
-from tests.helpers import assert_same_weights, pattern_images, printed, refusal, save_image
+from tests.helpers import assert_same_weights, pattern_images, printed, refusal, save_arrays, save_image
 from tpn.cli import flat
 from tpn.flat.config import method_names
 from tpn.flat.plan import make_plan
@@ -155,6 +155,28 @@ def test_the_pixels_choose_the_recipe_whatever_the_data_is_called():
     ):
         np.savez(f"{name}.npz", images=images, labels=labels)
         assert make_plan(None, {"data": f"{name}.npz"}).recipe == recipe
+
+
+def test_a_run_that_began_before_an_option_existed_resumes_with_its_default(capsys):
+    printed(flat, capsys, *FLAGS, "--steps", 2, "--baseline", "false", "--out", "run")
+    config = Path("run/config.yaml")
+    config.write_text(config.read_text().replace("  teacher: false\n", ""))
+    assert "teacher" not in config.read_text()
+    assert printed(flat, capsys, "--out", "run", "--resume", "--baseline", "false")[0]["finished"]
+    assert "other options" in refusal(flat, capsys, "--out", "run", "--resume", "--options.teacher", "true")
+
+
+def test_a_result_on_an_earlier_run_says_what_that_run_knew(caplog):
+    earlier = train(make_plan(None, TINY | {"steps": 1})).outcome.folder
+    result = train(make_plan(None, {"encoder": str(earlier), "labels": 10, "steps": 1, "neighbours": 0}))
+    assert result.pretraining == str(earlier.resolve()) and "more labels than these" in caplog.text
+
+
+def test_the_longest_recipe_is_for_very_many_small_images(monkeypatch):
+    monkeypatch.setattr("tpn.flat.plan.MANY_IMAGES", 20), monkeypatch.setattr("tpn.flat.plan.VERY_MANY_IMAGES", 40)
+    for each, size, recipe in ((15, 32, "photos-long"), (20, 32, "photos-large"), (20, 52, "photos-long")):
+        data = save_arrays(f"{each}-{size}.npz", 2, each=each, size=size, channels=3)
+        assert make_plan(None, {"data": data}).recipe == recipe
 
 
 def test_the_embedded_data_shows_what_the_labels_alone_give(capsys):

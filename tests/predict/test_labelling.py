@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.linear_model import Ridge
 
 from tests.helpers import clusters
-from tpn.fewshot.heads.graph_ridge import PENALTY
+from tpn.graph import PENALTY
 from tpn.neighbours.space import Space
 from tpn.predict.advice import advice
 from tpn.predict.answers import Answer

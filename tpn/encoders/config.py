@@ -21,7 +21,7 @@ class Architecture:
     size: int
     channels: int
     options: dict[str, Any] = field(default_factory=dict)
-    """The network's arguments, and any `mean` and `deviation` of pixels in 0..1 by which its input is standardised."""
+    """The network's arguments, and any `zca` filter, or `mean` and `deviation` of pixels in 0..1, for its input."""
     pooling: Pooling = "flat"
     """How maps become a vector. `flat` keeps every number; the others are followed by whitening."""
     sigma: Sigma = None

@@ -1,6 +1,9 @@
 """The one interface of encoders."""
 
 import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, Self
 
@@ -24,6 +27,7 @@ from tpn.nets.scale import FIRST_SIGMA, ScaleNetwork
 from tpn.nets.small_cnn import SmallCNN
 from tpn.nets.whitening import Whitening
 from tpn.nets.wide_resnet import WideResNet
+from tpn.nets.zca import ZCA
 from tpn.plugins import import_users, is_users, own_subclasses
 from tpn.runner.config import ExtraView
 from tpn.runner.device import encode
@@ -32,6 +36,18 @@ TO_MAPS = {"conv4": Conv4, "resnet12": ResNet12}
 TO_VECTORS = {"fast": FastNet, "small_cnn": SmallCNN, "wrn_28_2": WideResNet, "cnn13": CNN13}  # from pixels in 0..1
 FEWEST_FOR_COVARIANCE = 5  # positions in a map
 SMALLEST_SCALED = 32  # px
+
+_single_view: ContextVar[bool] = ContextVar("single view", default=False)
+
+
+@contextmanager
+def single_view() -> Iterator[None]:
+    """Leave out every encoder's extra views, as a flat run's step does even of a teacher or a frozen encoder."""
+    token = _single_view.set(True)
+    try:
+        yield
+    finally:
+        _single_view.reset(token)
 
 
 class Encoder(nn.Module):
@@ -52,6 +68,7 @@ class Encoder(nn.Module):
         """The name of the outside weights that it started from, if any."""
         self.frozen = False
         self.network = _build_network(architecture) if network is None else network
+        self.zca = ZCA(**architecture.options["zca"]) if "zca" in architecture.options else None
         maps = self._probe()
         self.scale = ScaleNetwork(maps.shape[1]) if architecture.sigma else None
         self.pooling: nn.Module = nn.Flatten()
@@ -79,7 +96,9 @@ class Encoder(nn.Module):
 
     def maps(self, images: Tensor) -> Tensor:
         """Return the network's output `[images, channels, height, width]`. A vector is a map of one position."""
-        if "deviation" in (options := self.architecture.options):
+        if self.zca:
+            images = self.zca(images)
+        elif "deviation" in (options := self.architecture.options):
             images = (images / 255 - options["mean"]) / options["deviation"]
         elif self.architecture.name in TO_VECTORS:
             images = images / 255
@@ -95,18 +114,15 @@ class Encoder(nn.Module):
         return Features(features.vectors, features.sigma * (sigma - FIRST_SIGMA).tanh().exp() if bounded else sigma)
 
     def add_views(self, views: list[ExtraView], mirror: bool) -> Self:
-        """Average over `views` outside training, as far as `mirror` and the sizes that the network takes allow."""
-        allowed = []
-        for view in views:
-            size = max(min(self.size, SMALLEST_SCALED), round(view.scale * self.size))
-            size = size if self.takes(size) else self.size
-            if view.crop or size != self.size or (view.mirror and mirror):
-                allowed.append({"crop": view.crop, "size": size, "mirror": view.mirror and mirror})
-        self.architecture = replace(self.architecture, extra_views=allowed or self.architecture.extra_views)
+        """Average over `views`, or else those that it has, as far as `mirror` and the network's sizes allow."""
+        asked = [{"crop": view.crop, "size": self.scaled_size(view.scale), "mirror": view.mirror} for view in views]
+        allowed = [view | {"mirror": view["mirror"] and mirror} for view in asked or self.architecture.extra_views]
+        itself = {"crop": 0, "size": self.size, "mirror": False}
+        self.architecture = replace(self.architecture, extra_views=[view for view in allowed if view != itself])
         return self.train()
 
     def _with_extra_views(self, pooled: Tensor, images: Tensor) -> Tensor:
-        if self.training or not (views := self.architecture.extra_views):
+        if self.training or not (views := self.architecture.extra_views) or _single_view.get():
             return pooled
         for view in views:
             pooled = pooled + self.pooling(self.maps(fixed_view(images, **view)))
@@ -137,12 +153,13 @@ class Encoder(nn.Module):
         return self
 
     @torch.no_grad()
-    def takes(self, size: int) -> bool:
-        """Tell whether images of another size give vectors of the same length."""
+    def scaled_size(self, scale: float) -> int:
+        """Return that share of its size if such images give vectors of the same length, and else its own size."""
+        size = max(min(self.size, SMALLEST_SCALED), round(scale * self.size))
         try:
-            return bool(self.eval()(torch.zeros(2, self.channels, size, size)).shape[1] == self.dim)
+            return size if self.eval()(torch.zeros(2, self.channels, size, size)).shape[1] == self.dim else self.size
         except (AssertionError, RuntimeError, ValueError):
-            return False
+            return self.size
 
     @torch.no_grad()
     def _probe(self) -> Tensor:

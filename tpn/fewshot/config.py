@@ -14,7 +14,7 @@ SMALLEST_SIZE, LARGEST_SIZE = 28, 512
 LARGEST_ALPHA = 0.9999  # beyond it, float32 cannot tell I − αS from a singular matrix
 MOST_EPISODES = 1_000_000
 HEADS = "tpn.fewshot.heads"
-FOR_CLASSIFIER = ("batch", "scales")
+FOR_CLASSIFIER = ("batch", "scales", "temperature")
 FOR_EPISODES = ("way", "shot", "query", "imbalance", "orientations", "freeze_encoder")
 
 
@@ -51,9 +51,11 @@ class PhaseConfig:
     augment: Augment = field(default_factory=Augment)
     optimiser: Optimiser = field(default_factory=Optimiser)
     batch: int = 128
-    """For a classifier, like `scales`: the images in a step."""
+    """For a classifier, like the next two: the images in a step."""
     scales: list[float] = field(default_factory=lambda: [1.0])
     """The images' size as a share of the run's, for equal parts of the phase in turn."""
+    temperature: float = 16.0
+    """The logits are this many times the cosines."""
     way: int | None = None
     """For episodes, like all below. With `shot`, `query` and `imbalance`, their shape. By default the run's."""
     shot: int | None = None
@@ -66,7 +68,7 @@ class PhaseConfig:
 
     def __post_init__(self) -> None:
         check_range(self, 2, 100_000, names="way batch")
-        check_range(self, 1, names="shot query")
+        check_range(self, 1, names="shot query temperature")
         check_range(self, 0, names="imbalance")
         check_range(self, 0.001, names="share")
         for name in FOR_EPISODES if self.task == "classifier" else FOR_CLASSIFIER:

@@ -13,16 +13,15 @@ from episodes.splits import Pool, split_by_class, with_benchmark_turns
 from episodes.store import Store
 from tpn.encoders.config import DEFAULT_ENCODER, absolute_name, kind_of
 from tpn.fewshot.config import HEADS, SMALLEST_SIZE, PhaseConfig, TrainConfig
-from tpn.planning import prepare
+from tpn.planning import LARGEST_THUMBNAIL, prepare
 from tpn.plugins import absolute_plugin, check_name, split_options
 from tpn.recipes import Settings
 
 log = logging.getLogger(__name__)
 
-MANY_IMAGES = 10_000  # to train on
+MANY_IMAGES, VERY_MANY_IMAGES = 10_000, 30_000  # to train on
 FOR_ANY_HEAD = "photos-episodes"
 FEW_CLASSES = 20
-LARGEST_THUMBNAIL = 48  # px
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,14 +79,17 @@ def default_recipe(config: TrainConfig, store: Store) -> str:
     head = split_options(config.model.head)[0]
     if kind_of(config.model.encoder) in ("timm", "model"):
         return "context" if head == "context_graph" else "pretrained"
-    many = len(split_by_class(store)["train"].rows) >= MANY_IMAGES
+    images = len(split_by_class(store)["train"].rows)
+    many = images >= MANY_IMAGES
     if store.is_small_and_grey:
         return "small-long" if many else "small"
     if head not in ("tpn", "graph_kmeans"):  # Other heads' papers train on episodes.
         return FOR_ANY_HEAD
     if not many:
         return "photos"
-    return "thumbnails-long" if store.size <= LARGEST_THUMBNAIL else "photos-long"
+    if store.size <= LARGEST_THUMBNAIL:
+        return "thumbnails-long"
+    return "photos-large" if images * config.labelled >= VERY_MANY_IMAGES else "photos-long"
 
 
 def _phase_shape(pool: Pool, config: TrainConfig, phase: PhaseConfig) -> EpisodeShape:

@@ -15,7 +15,6 @@ from episodes.sampling.batches import BatchSampler
 from episodes.sampling.sampler import Episodes, EpisodeSampler
 from episodes.seeding import generator
 from tpn.clusters import unit
-from tpn.encoders.encoder import SMALLEST_SCALED
 from tpn.encoders.features import Features
 from tpn.fewshot.config import PhaseConfig
 from tpn.fewshot.model import FewShotModel
@@ -30,7 +29,7 @@ from tpn.runner.device import device_of, seeded
 from tpn.runner.inference import over_images
 from tpn.runner.task import Step, Task
 
-TEMPERATURE, SMOOTHING = 16, 0.1  # of the classifier
+SMOOTHING = 0.1  # of the classifier's labels
 WHITENING_IMAGES = 6400
 
 
@@ -137,8 +136,7 @@ class ClassifierTask(FewShotTask):
         super().__init__(model, plan, phase)
         self.seed = plan.config.seed
         self.batches = BatchSampler(np.arange(len(self.rows)), phase.batch, self.seed, "classifier batch")
-        sizes = [min(plan.store.size, max(SMALLEST_SCALED, round(scale * plan.store.size))) for scale in phase.scales]
-        self.sizes = [size if model.encoder.takes(size) else plan.store.size for size in sizes]
+        self.sizes = [min(plan.store.size, model.encoder.scaled_size(scale)) for scale in phase.scales]
         with torch.no_grad(), seeded(self.seed, "classifier"):
             dim = model.encoder.eval().pooled(load_batch(plan.store, self.rows[:1], device_of(model))).shape[1]
             self.classifier = nn.Linear(dim, len(plan.labelled), bias=False)
@@ -147,7 +145,7 @@ class ClassifierTask(FewShotTask):
         indices, size = self.batches.draw(step.number), self.sizes[int(step.progress * len(self.sizes))]
         self.model.encoder.freeze(False).train(self.training)
         images = self.view(self.rows[indices], generator(self.seed, "augment", step.number), size)
-        logits = TEMPERATURE * unit(sharded(self.model.encoder, images)) @ unit(self.classifier.weight).T
+        logits = self.phase.temperature * unit(sharded(self.model.encoder, images)) @ unit(self.classifier.weight).T
         labels = send(self.labels[indices], logits.device)
         accuracy = 100 * (logits.argmax(1) == labels).float().mean()
         return {"loss": cross_entropy(logits, labels, SMOOTHING).mean(), "accuracy": accuracy}

@@ -4,16 +4,22 @@ import logging
 import threading
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 
 from episodes.errors import InputError
+from episodes.pixels import load_batch
+from episodes.seeding import generator
+from tpn.encoders.config import Sigma
 from tpn.encoders.source import EncoderSource
 from tpn.fewshot.config import HEADS
 from tpn.fewshot.model import FewShotModel, own_head
 from tpn.fewshot.plan import FewShotPlan
 from tpn.fewshot.task import ClassifierTask, EpisodeTask
 from tpn.fewshot.trained import Trained
+from tpn.nets.zca import FITTED_IMAGES, fit_zca
 from tpn.plugins import code_fingerprint, split_options
 from tpn.processes import from_main, world
 from tpn.runner.device import chosen_precision, pick_device, seeded
@@ -69,12 +75,22 @@ def new_model(plan: FewShotPlan) -> FewShotModel:
         head = own_head(config)
     with seeded(plan.config.seed, "weights"):
         is_bounded = config.bounded_sigma or config.pooling != "flat"
-        encoder = source.build(config.pooling, ("bounded" if is_bounded else "free") if head.learns_sigma else None)
+        sigma: Sigma = ("bounded" if is_bounded else "free") if head.learns_sigma else None
+        encoder = source.build(config.pooling, sigma, **_input_options(plan))
         head.prepare(encoder.dim)
-    encoder.add_views(plan.config.extra_views, bool(plan.config.mirror))
-    if all(phase.freeze_encoder for phase in plan.config.phases) and not (head.learns_sigma or list(head.parameters())):
+    is_frozen = all(phase.freeze_encoder for phase in plan.config.phases)
+    if plan.config.extra_views or not is_frozen:
+        encoder.add_views(plan.config.extra_views, bool(plan.config.mirror))
+    if is_frozen and not (head.learns_sigma or list(head.parameters())):
         raise InputError(
             f"The encoder is frozen and {config.head} has no weights, so there is nothing to train; just evaluate it."
         )
     encoder.learns_from(plan.store, plan.seen)
     return FewShotModel(encoder, head)
+
+
+def _input_options(plan: FewShotPlan) -> dict[str, Any]:
+    if not plan.config.zca:
+        return {}
+    rows = generator(0, "sample").permutation(np.concatenate(plan.labelled))[:FITTED_IMAGES]
+    return {"zca": fit_zca(load_batch(plan.store, rows, torch.device("cpu")))}

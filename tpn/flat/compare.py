@@ -76,11 +76,14 @@ def _effective(plan: FlatPlan) -> Settings:
     if plan.config.encoder_name not in WITH_DROPOUT:
         del settings["network.dropout"]
     if plan.config.encoder_name != "fast":
-        del settings["network.width"]
+        del settings["network.width"], settings["network.growth"]
     if plan.config.encoder:
         del settings["network.name"]
     if plan.config.encoder_name not in BUILT_IN:
         del settings["network.standardise"]
+    if (views := plan.config.cached_views) is not None:
+        unused = ("weak.",) if views else ("weak.", "strong.")
+        settings = {key: value for key, value in settings.items() if not key.startswith(unused)}
     return settings | {"labels": len(plan.data.labelled)}
 
 

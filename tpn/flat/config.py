@@ -24,6 +24,8 @@ class NetworkConfig:
     name: Literal["fast", "small_cnn", "wrn_28_2", "cnn13"] = "fast"
     width: int = 32
     """Of the fast network's first block."""
+    growth: list[int] = field(default_factory=lambda: [2, 4, 8])
+    """The width of each of its stages, as a multiple of `width`. The last repeats."""
     noise: float = 0.0
     """The deviation of Gaussian noise on the input."""
     standardise: bool = False
@@ -36,6 +38,8 @@ class NetworkConfig:
     def __post_init__(self) -> None:
         check_range(self, 1, 512, names="width")
         check_range(self, 0, names="noise")
+        if not (self.growth and all(1 <= multiple <= 32 for multiple in self.growth)):
+            raise InputError(f"growth must be a list of multiples from 1 to 32, such as [3, 8], not {self.growth}.")
 
 
 @dataclass
@@ -100,6 +104,8 @@ class FlatConfig(RunConfig):
             raise InputError("`finetune` needs a trained `encoder`, and no `cached_views`; give it `config=finetune`.")
         if self.extra_views and self.cached_views is not None:
             raise InputError("With `cached_views` the encoder stays as it is; leave out `extra_views`.")
+        if self.zca and self.network.standardise:
+            raise InputError("`zca` standardises the input too; turn off either that or `network.standardise`.")
         check_range(self, 0, 1, names="ramp smoothing average")
         check_range(self, SMALLEST_SIZE, 512, names="size")
 

@@ -29,13 +29,13 @@ from tpn.encoders.source import EncoderSource
 from tpn.flat.config import FlatConfig
 from tpn.flat.inputs import DrawView
 from tpn.flat.model import FlatModel, Network
+from tpn.graph import PENALTY
 from tpn.neighbours.space import Space
 from tpn.processes import from_main
 from tpn.propagate import ridge
 from tpn.runner.device import device_of
 
 TEMPERATURE = 10.0  # A sharper layer can cut the graph anywhere, and its pseudo-labels drift.
-PENALTY = 0.3
 NEAREST = 3  # neighbours that stand in for strong views. Further ones are too often of another class.
 
 
@@ -69,10 +69,10 @@ class Vectors:
         progress: Progress | None = None,
     ) -> None:
         self.source, self.data, self.config, self.device = source, data, config, device
-        self.places = np.zeros(data.pool.max() + 1, np.int64)
+        self.indices = np.zeros(data.pool.max() + 1, np.int64)
         """The index in the pool of each of its rows."""
-        self.places[data.pool] = np.arange(len(data.pool))
-        plain, labelled = self._embed(data.pool, None, progress), self.places[data.labelled]
+        self.indices[data.pool] = np.arange(len(data.pool))
+        plain, labelled = self._embed(data.pool, None, progress), self.indices[data.labelled]
         if config.cached_views is not None:  # so that all the waiting comes before the run
             self._embed(np.concatenate([data.val, data.test]), None, progress)
         self.centre = (plain if config.neighbours else plain[labelled]).mean(0)
@@ -91,10 +91,10 @@ class Vectors:
         """The first weights, `[classes, dim]`."""
 
     def views(self, rows: np.ndarray, rng: np.random.Generator, device: torch.device) -> DrawView:
-        places = self.places[rows]
+        indices = self.indices[rows]
 
         def draw(strong: bool) -> Tensor:
-            chosen = self.choices[places, rng.integers(self.choices.shape[1], size=len(rows))] if strong else places
+            chosen = self.choices[indices, rng.integers(self.choices.shape[1], size=len(rows))] if strong else indices
             return (self.strong if strong else self.weak)[send(chosen, device), :, None, None]
 
         return draw

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from episodes.pixels import load_batch
 from episodes.seen import Seen
 from tpn.encoders.embedding import Progress
 from tpn.encoders.encoder import Encoder
@@ -19,6 +20,7 @@ from tpn.flat.inputs import Inputs, Pixels
 from tpn.flat.model import FlatModel, Network
 from tpn.flat.plan import FlatPlan
 from tpn.flat.trained import save_model
+from tpn.nets.zca import FITTED_IMAGES, fit_zca
 from tpn.runner.device import seeded
 
 MOMENT_IMAGES = 2000
@@ -43,10 +45,10 @@ def set_up(plan: FlatPlan, networks: int, device: torch.device, progress: Progre
     if config.cached_views is not None:
         return _on_vectors(plan, networks, Vectors(source.as_it_is(), data, config, device, progress))
     vectors = Vectors(source, data, config, device, progress) if config.finetune else None
-    moments = _pixel_moments(plan) if config.network.standardise else {}
+    options = {"width": config.network.width, "growth": config.network.growth, **_input_options(plan)}
 
     def new_network() -> Network:
-        encoder = _learning_from(plan, source.build(width=config.network.width, **moments))
+        encoder = _learning_from(plan, source.build(**options))
         encoder.add_views(config.extra_views, bool(config.mirror))
         if vectors:  # A random layer's gradients would spoil the encoder before it had learned anything.
             return vectors.on_pixels(thaw_last(encoder, config.finetune), [CosineLayer(vectors.start)])
@@ -78,6 +80,10 @@ def _learning_from(plan: FlatPlan, encoder: Encoder) -> Encoder:
     return encoder
 
 
-def _pixel_moments(plan: FlatPlan) -> dict[str, Any]:
+def _input_options(plan: FlatPlan) -> dict[str, Any]:
+    if plan.config.zca:
+        return {"zca": fit_zca(load_batch(plan.data.store, plan.data.sample(FITTED_IMAGES), torch.device("cpu")))}
+    if not plan.config.network.standardise:
+        return {}
     pixels = plan.data.store.take(plan.data.sample(MOMENT_IMAGES))
     return {"mean": float(pixels.mean()) / 255, "deviation": max(float(pixels.std()), 1) / 255}

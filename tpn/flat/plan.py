@@ -12,13 +12,13 @@ from episodes.store import UNLABELLED, Store
 from episodes.strokes import has_strokes
 from tpn.encoders.config import absolute_name, kind_of
 from tpn.flat.config import SMALLEST_SIZE, FlatConfig
-from tpn.planning import prepare
+from tpn.planning import LARGEST_THUMBNAIL, prepare
 from tpn.plugins import absolute_plugin
 from tpn.recipes import Settings
 
 log = logging.getLogger(__name__)
 
-MANY_IMAGES = 5000
+MANY_IMAGES, VERY_MANY_IMAGES = 5000, 40_000
 LABELS_ALONE = ("supervised", "mixup")
 
 
@@ -49,6 +49,10 @@ def make_plan(recipe: str | None, overrides: Settings) -> FlatPlan:
             raise InputError(f"The encoder was trained on all the test images of {store.name}; use other `data`.")
         log.warning("Left out %d test images that the encoder was trained on.", known.sum())
         data = replace(data, test=data.test[~known])
+    if run.seen and (known := np.isin(store.hashes[data.sample(len(data.pool))], run.seen.hashes)).any():
+        log.warning(
+            "The encoder was trained on %d of the pool's images, so more labels than these may count.", known.sum()
+        )
     unlabelled = config.unlabelled and absolute(config.unlabelled)
     encoder = config.encoder and absolute_name(config.encoder)
     config = replace(
@@ -61,11 +65,14 @@ def default_recipe(config: FlatConfig, store: Store) -> str:
     extra = len(open_unlabelled(config.unlabelled, store).labels) if config.unlabelled else 0
     if config.finetune:
         return "finetune"
-    if kind_of(config.encoder_name) in ("timm", "model"):
+    if kind_of(config.encoder_name) in ("timm", "model") or config.cached_views is not None:
         kind = "pretrained"
     else:
         kind = "grey" if store.is_small_and_grey and has_strokes(store) else "photos"
-    return f"{kind}-long" if len(store.labels) + extra >= MANY_IMAGES else kind
+    images = len(store.labels) + extra
+    if kind == "photos" and images >= VERY_MANY_IMAGES and store.size <= LARGEST_THUMBNAIL:
+        return "photos-large"
+    return f"{kind}-long" if images >= MANY_IMAGES else kind
 
 
 def _sized(config: FlatConfig, data: Division, steps_given: bool) -> FlatConfig:

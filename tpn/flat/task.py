@@ -11,13 +11,14 @@ from episodes.pixels import send
 from episodes.sampling.batches import BatchSampler
 from episodes.sampling.semi import Division
 from episodes.seeding import generator
+from tpn.encoders.encoder import single_view
 from tpn.flat.batch import Batch
 from tpn.flat.config import FlatConfig
 from tpn.flat.hints import MOST_CLASSES
 from tpn.flat.inputs import Inputs
 from tpn.flat.method import Method
 from tpn.flat.model import FlatModel
-from tpn.losses import cross_entropy
+from tpn.losses import cross_entropy, fading
 from tpn.nets.batch_layers import average_statistics
 from tpn.runner.device import device_of
 from tpn.runner.task import Step, Task
@@ -55,10 +56,10 @@ class FlatTask(Task):
         indices = self.unlabelled.draw(step.number)
         indices = indices[np.argsort(self.pool[indices] >= len(self.data.store.labels), kind="stable")]
         assert step.averaged is None or isinstance(step.averaged, FlatModel)
-        leaning, fading = self.shares * self.lean.exp(), max(0, 1 - 2 * step.progress)
-        lean = (self.lean * fading if self.config.fading_lean else self.lean).expand(len(indices), -1)
+        leaning, early = self.shares * self.lean.exp(), fading(step.progress)
+        lean = (self.lean * early if self.config.fading_lean else self.lean).expand(len(indices), -1)
         if len(self.hints):
-            lean = lean + self.config.hints * fading * self.hints[send(self.places[indices], device)]
+            lean = lean + self.config.hints * early * self.hints[send(self.places[indices], device)]
         rng = generator(self.config.seed, "augment", step.number)
         return Batch(
             send(self.data.store.labels[rows], device),
@@ -75,7 +76,8 @@ class FlatTask(Task):
 
     def loss(self, step: Step) -> dict[str, Tensor]:
         batch = self.batch(step)
-        terms = self.method.loss(self.model, batch)
+        with single_view():
+            terms = self.method.loss(self.model, batch)
         if not self.config.network.shared_statistics:
             average_statistics(self.model)
         labels = batch.labels.expand(terms.labelled.shape[:-1])

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
@@ -11,6 +11,7 @@ from typing import Any, cast
 import torch
 
 from episodes.files import digest
+from tpn.encoders.config import kind_of
 from tpn.flat.config import METHODS
 from tpn.flat.hints import graph_hints
 from tpn.flat.method import Method, load_method
@@ -21,6 +22,7 @@ from tpn.flat.survey import STEPS_FOR_A_CLASS, survey
 from tpn.flat.task import FlatTask
 from tpn.plugins import code_fingerprint
 from tpn.processes import anyone, from_main
+from tpn.recipes import Settings
 from tpn.runner.device import chosen_precision, pick_device, precision, seeded
 from tpn.runner.folder import claim, new_folder, saved_settings
 from tpn.runner.loop import Outcome, Runner
@@ -36,7 +38,7 @@ class FlatResult:
     """Of the final model on the test images, in percent. None if the run was stopped."""
     worst_class_error: float | None = None
     pretraining: str = ""
-    """The name of the outside weights that the encoder has or started from, if any."""
+    """The name of the outside weights or of the earlier run that the encoder has or started from, if any."""
 
 
 def train(
@@ -48,10 +50,10 @@ def train(
 ) -> FlatResult:
     """Train into `out`, or a new folder under `runs/`. Setting `stop` saves and returns early."""
     if (saved := from_main(lambda: saved_settings(out, resume))).get("format") == 1:
-        plan = make_plan(None, asdict(plan.config) | {"format": 1})  # which splits the data as that run did
+        plan = make_plan(plan.recipe, asdict(plan.config) | {"format": 1})  # which splits the data as that run did
     chosen, method, data = pick_device(device), make_method(plan), plan.data
     mixed = from_main(lambda: chosen_precision(plan.config, saved, chosen))
-    plan = replace(plan, config=replace(plan.config, options=method.options, mixed_precision=mixed))
+    plan = replace(plan, config=replace(plan.config, options=_recorded_options(method, saved), mixed_precision=mixed))
     name = f"{data.store.name}-{Path(plan.config.method).stem}"
     try:  # This may refuse, and so comes before the folder.
         setup = set_up(plan, method.networks, chosen, lambda *_: _check(stop))
@@ -65,11 +67,20 @@ def train(
         if not runner.step:
             _look_at_pool(plan, runner, task)
         outcome = runner.run(stop)
+    encoder = plan.config.encoder_name
+    pretraining = setup.pretraining or (encoder if kind_of(encoder) == "model" else "")
     if not outcome.finished:
-        return FlatResult(outcome, pretraining=setup.pretraining)
+        return FlatResult(outcome, pretraining=pretraining)
     with precision(mixed and bool(setup.pretraining)):  # as `tpn.load` runs it
         scores = task.score(cast(FlatModel, runner.averaged or task.model).eval(), data.test)
-    return FlatResult(outcome, 100 - scores["accuracy"], 100 - scores["worst_class"], setup.pretraining)
+    return FlatResult(outcome, 100 - scores["accuracy"], 100 - scores["worst_class"], pretraining)
+
+
+def _recorded_options(method: Method, saved: Settings) -> Settings:
+    """A run that began before its method gained an option goes on with that option's default."""
+    earlier: Settings = saved.get("options") or {}
+    defaults = {field.name: field.default for field in fields(method)[1:]}
+    return earlier if saved and defaults | earlier == method.options else method.options
 
 
 class _Stopped(Exception):
@@ -88,6 +99,8 @@ def _look_at_pool(plan: FlatPlan, runner: Runner, task: FlatTask) -> None:
         task.lean.copy_(_surveyed(plan, runner.device))
     if len(task.hints):
         task.hints.copy_(from_main(lambda: graph_hints(plan.data)))
+    elif plan.config.hints:
+        log.info("There are too many classes for `hints`, so this run has none.")
     runner.seconds += time.monotonic() - began
 
 

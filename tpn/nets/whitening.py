@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from tpn.nets.sharding import whole_mean
 
 MOST_DIM = 256
-SHRINKAGE = 0.02  # of the whole variance within classes, added to that of each direction
+SHRINKAGE = 0.005  # of the whole variance within classes, added to that of each direction
 
 
 class Whitening(nn.Module):

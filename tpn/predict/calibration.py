@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from tpn.clusters import unit
-from tpn.fewshot.heads.graph_ridge import PENALTY
+from tpn.graph import PENALTY
 from tpn.neighbours.space import Space, spread_out
 
 EVEN_ODDS, SLOPE = 0.97, 0.04  # of the curve from `Distances.remoteness` to accuracy

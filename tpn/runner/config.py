@@ -62,8 +62,10 @@ class RunConfig:
     """The column of a table that holds the labels, where that is in doubt; or folder, for the folders' names."""
     mirror: bool | None = None
     """Whether augmentation mirrors images. By default only where the data set's card says that it keeps the class."""
+    zca: bool = False
+    """Whiten a built-in network's input, by a fixed 3×3 filter that is measured on the training images."""
     extra_views: list[ExtraView] = field(default_factory=list)
-    """When it is scored, frozen or fine-tuned, the encoder averages each image's vector with those of these views."""
+    """Once trained, the encoder averages each image's vector with those of these views."""
     mixed_precision: bool | None = None
     """Train the encoder in bfloat16. By default where the CPU or GPU has it. A run records the choice."""
     tensorboard: bool = False

@@ -7,21 +7,16 @@
 The small network `g` sees no feature itself, so what it learns, such as to discount a hub, holds for new classes.
 """
 
-import math
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from episodes.config import check_range
 from tpn.clusters import centred, unit, unit_nodes
 from tpn.encoders.features import Features
-from tpn.fewshot.config import LARGEST_ALPHA
 from tpn.fewshot.head import Head
-from tpn.graph import affinity, keep_nearest, normalise
+from tpn.fewshot.heads.tpn import TPNHead
 from tpn.plugins import Count, Weight
-from tpn.propagate import propagate
 from tpn.runner.device import seeded
 
 RANKS = (0.0, 0.0125, 0.04, 0.09, 0.18, 0.37, 0.74)  # of the cosines that `g` sees, as shares of the other nodes
@@ -41,8 +36,7 @@ class ContextGraph(Head):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_range(self, 2, names="neighbours")
-        check_range(self, 0, LARGEST_ALPHA, names="alpha")
+        self.propagation = TPNHead(self.neighbours, self.alpha)
         with seeded(0, "context graph"):
             self.hidden, self.output = nn.Linear(len(RANKS) + 2, HIDDEN), nn.Linear(HIDDEN, 1)
         for weight in self.output.parameters():
@@ -55,15 +49,16 @@ class ContextGraph(Head):
         sigma = torch.full_like(u[..., 0], self.sigma / u.shape[-1] ** 0.5)
         if self.learned:
             sigma = sigma * self.output(self.hidden(_context(u, support.count)).relu())[..., 0].tanh().exp()
-        graph = normalise(keep_nearest(affinity(u, sigma), self.neighbours))
-        scores = propagate(graph, F.pad(one_hot, (0, 0, 0, queries.count)), self.alpha)[..., support.count :, :]
-        return TEMPERATURE * math.sqrt(one_hot.shape[-1] / support.count) * scores
+        known, asked = Features(u, sigma).split([support.count, queries.count])
+        scores = self.propagation.forward(known, one_hot, asked)
+        return TEMPERATURE * one_hot.sum(-2, keepdim=True).mean(-1, keepdim=True).rsqrt() * scores
 
 
 def _context(u: Tensor, labelled: int) -> Tensor:
     """Return `[..., nodes, ranks + 2]`: cosines at `RANKS` and to the nearest support, and whether it is support."""
     nodes = u.shape[-2]
     cosines = u @ u.mT - 4 * torch.eye(nodes).to(u)
-    ranked = cosines.sort(descending=True).values[..., [round(rank * (nodes - 2)) for rank in RANKS]]
+    places = torch.stack([torch.full((), nodes - 2, dtype=torch.float64, device=u.device) * rank for rank in RANKS])
+    ranked = cosines.sort(descending=True).values.index_select(-1, places.round().long())
     is_support = (torch.arange(nodes, device=u.device) < labelled).to(u).expand(u.shape[:-1])
     return torch.cat([3 * ranked, torch.stack([3 * cosines[..., :labelled].amax(-1), is_support], -1)], -1) - 1

@@ -17,11 +17,11 @@ from torch import Tensor
 from tpn.clusters import centre, class_means, unit, unit_nodes
 from tpn.encoders.features import Features
 from tpn.fewshot.head import Head
-from tpn.graph import ALPHA, DAMPING_NEIGHBOURS, NEIGHBOURS, damping, edge_weights, normalise
+from tpn.graph import ALPHA, DAMPING_NEIGHBOURS, NEIGHBOURS, PENALTY, damping, edge_weights, normalise
 from tpn.plugins import Count, Weight
 from tpn.propagate import propagate, ridge
 
-PENALTY, ROUNDS, TEMPERATURE = 0.3, 2, 20.0  # of the ridge classifier and its self-training
+ROUNDS, TEMPERATURE = 2, 20.0  # of the ridge classifier's self-training
 FAR_FROM_EXAMPLES = 0.35  # the cosine to the nearest
 
 

@@ -11,11 +11,14 @@ from dataclasses import dataclass
 
 import torch
 
+from episodes.errors import InputError
 from tpn.flat.batch import Batch
 from tpn.flat.method import Method, Terms
 from tpn.flat.model import FlatModel
 from tpn.losses import certainty, early_diversity, pseudo_label, tsallis_entropy
 from tpn.plugins import Weight
+
+SCPL_EVERY = 16  # With a teacher, the other weak views then need no gradient, which saves a quarter of a step.
 
 
 @dataclass(eq=False)
@@ -27,13 +30,21 @@ class DCC(Method):
     """False weighs every image alike: the plain consistency of the paper's ablation."""
     diversity: Weight = 0.0
     """Not in the paper: the weight of `early_diversity`, against one class swallowing another."""
+    teacher: bool = False
+    """Not in the paper: the averaged weights make the guesses, and SCPL is estimated from a few of the weak views."""
 
     def loss(self, model: FlatModel, batch: Batch) -> Terms:
-        # The weak view has BatchNorm's statistics to itself. With the strong view's, its guesses drift.
-        p = model(batch.weak()) if self.beta else model.guess(batch.weak())
-        labelled, q = model.together(batch.labelled(), batch.strong())
-        guess = p + batch.lean
-        weights = certainty(guess) if self.dynamic else torch.ones_like(p[:, 0])
+        weak = batch.weak()
+        if self.teacher:
+            if batch.teacher is None:
+                raise InputError("With `options.teacher`, dcc learns from the averaged weights; set `average` above 0.")
+            guess = batch.teacher.eval().guess(weak)
+            labelled, q, p = model.together(batch.labelled(), batch.strong(), weak[::SCPL_EVERY])
+        else:  # The weak view has BatchNorm's statistics to itself. With the strong view's, its guesses drift.
+            guess = p = model(weak) if self.beta else model.guess(weak)
+            labelled, q = model.together(batch.labelled(), batch.strong())
+        guess = guess + batch.lean
+        weights = certainty(guess) if self.dynamic else torch.ones_like(q[:, 0])
         terms = {
             "dwcr": self.alpha * pseudo_label(q, guess, weights).mean(),
             "scpl": self.beta * tsallis_entropy(p, self.m).mean(),
