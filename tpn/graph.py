@@ -41,6 +41,11 @@ def inverse_root(degree: Tensor) -> Tensor:
     return torch.where(degree > 0, degree, 1).rsqrt()
 
 
+def cosines_to_others(u: Tensor) -> Tensor:
+    """Return `[..., nodes, nodes]` for vectors of unit length, with each one's cosine to itself below all the rest."""
+    return u @ u.mT - 4 * torch.eye(u.shape[-2]).to(u)
+
+
 def damping(differences: Tensor, rank: int) -> Tensor:
     """Return `A` `[..., dim, dim]`, a partial whitening of `differences` `[..., pairs, dim]` between neighbours.
 

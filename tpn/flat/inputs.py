@@ -47,4 +47,5 @@ class Pixels:
 
 def pool_images(data: Division, rows: np.ndarray, device: torch.device) -> Tensor:
     """Load `rows`, in which those of the store come before those of the further unlabelled images."""
-    return torch.cat([load_batch(store, own, device) for store, own in data.by_store(rows)])
+    parts = [load_batch(store, own, device) for store, own in data.by_store(rows)]
+    return parts[0] if len(parts) == 1 else torch.cat(parts)

@@ -16,6 +16,7 @@ from tpn.clusters import centred, unit, unit_nodes
 from tpn.encoders.features import Features
 from tpn.fewshot.head import Head
 from tpn.fewshot.heads.tpn import TPNHead
+from tpn.graph import cosines_to_others
 from tpn.plugins import Count, Weight
 from tpn.runner.device import seeded
 
@@ -56,8 +57,7 @@ class ContextGraph(Head):
 
 def _context(u: Tensor, labelled: int) -> Tensor:
     """Return `[..., nodes, ranks + 2]`: cosines at `RANKS` and to the nearest support, and whether it is support."""
-    nodes = u.shape[-2]
-    cosines = u @ u.mT - 4 * torch.eye(nodes).to(u)
+    nodes, cosines = u.shape[-2], cosines_to_others(u)
     places = torch.stack([torch.full((), nodes - 2, dtype=torch.float64, device=u.device) * rank for rank in RANKS])
     ranked = cosines.sort(descending=True).values.index_select(-1, places.round().long())
     is_support = (torch.arange(nodes, device=u.device) < labelled).to(u).expand(u.shape[:-1])

@@ -17,7 +17,16 @@ from torch import Tensor
 from tpn.clusters import centre, class_means, unit, unit_nodes
 from tpn.encoders.features import Features
 from tpn.fewshot.head import Head
-from tpn.graph import ALPHA, DAMPING_NEIGHBOURS, NEIGHBOURS, PENALTY, damping, edge_weights, normalise
+from tpn.graph import (
+    ALPHA,
+    DAMPING_NEIGHBOURS,
+    NEIGHBOURS,
+    PENALTY,
+    cosines_to_others,
+    damping,
+    edge_weights,
+    normalise,
+)
 from tpn.plugins import Count, Weight
 from tpn.propagate import propagate, ridge
 
@@ -64,4 +73,4 @@ def self_trained(examples: Tensor, one_hot: Tensor, pool: Tensor, trusted: Tenso
 
 
 def _nearest(u: Tensor, count: int) -> torch.return_types.topk:
-    return (u @ u.mT - 4 * torch.eye(u.shape[-2]).to(u)).topk(min(count, u.shape[-2] - 1))
+    return cosines_to_others(u).topk(min(count, u.shape[-2] - 1))
