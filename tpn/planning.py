@@ -50,7 +50,8 @@ def prepare(
     if config.size not in (None, size) and config.encoder_name in BUILT_IN:
         store, size, seen = _open(config, smallest)
     if config.zca and config.encoder_name not in BUILT_IN:
-        log.info("`zca` is for the built-in networks, so this encoder gets the images as they are.")
+        if "zca" in overrides:
+            log.info("`zca` is for the built-in networks, so this encoder gets the images as they are.")
         config = replace(config, zca=False)
     config = replace(config, data=absolute(config.data), size=size, mirror=mirrors(store, config.mirror))
     return Prepared(config, store, recipe, settings.get("steps") is not None, seen)

@@ -6,10 +6,6 @@ labelled_batch: 32
 unlabelled_batch: 112
 ramp: 0.05
 average: 0.998
-zca: true
-extra_views: [{mirror: true}]
 network: {growth: [3, 8]}
 strong: {shift: 0.125, randaugment: 2, cutout: 0.4}
 optimiser: {lr: 0.004}
-cases:
-  - {for_methods: [dcc], options: {teacher: true}}

@@ -1,5 +1,6 @@
 """Encoders from timm."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -76,9 +77,19 @@ def test_each_family_is_pooled_as_its_authors_do(name, pool, dim):
     assert (encoder.network.model.global_pool, encoder.dim) == (pool, dim)
 
 
-def test_a_mistyped_name_gets_a_suggestion():
-    with pytest.raises(tpn.InputError, match="did you mean resnet18"):
-        tpn.load_encoder("resnet18.a1_in1")
+@pytest.mark.parametrize(("typed", "meant"), [("resnet18.a1_in1", "resnet18"), ("dinov2", r"vit_\w+_dinov2")])
+def test_a_mistyped_name_gets_a_suggestion(typed, meant):
+    with pytest.raises(tpn.InputError, match=f"did you mean {meant}"):
+        tpn.load_encoder(typed)
+
+
+def test_a_torchvision_for_another_torch_is_explained(monkeypatch, tmp_path):
+    (tmp_path / "timm.py").write_text("raise RuntimeError('operator torchvision::nms does not exist')")
+    monkeypatch.syspath_prepend(tmp_path)
+    for name in ("timm", "tpn.encoders.pretrained"):
+        monkeypatch.delitem(sys.modules, name)
+    with pytest.raises(tpn.InputError, match="install torch and torchvision together"):
+        tpn.load_encoder("resnet18.a1_in1k")
 
 
 def test_a_size_that_a_model_cannot_take_is_not_blamed_on_the_network(monkeypatch):

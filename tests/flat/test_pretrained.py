@@ -54,7 +54,7 @@ def test_views_are_embedded_once_for_all_methods_and_seeds(settings, caplog):
     assert caplog.text.count("Embedding 160 new images") >= 2
     caplog.clear()
     other = task_of(make_plan(None, given | {"method": "fixmatch", "seed": 1}))
-    assert caplog.text.count("Embedding 0 new images") == 4 == caplog.text.count("Embedding")
+    assert "Embedding" not in caplog.text
     assert len(task.inputs.strong.unique(dim=0)) > 400 and other.inputs.strong.shape == (480, task.inputs.weak.shape[1])
     batch = task.batch(Step(0, 0))
     assert torch.equal(batch.weak(), batch.weak()) and not torch.equal(batch.strong(), batch.strong())
@@ -114,6 +114,16 @@ def test_fine_tuning_changes_the_last_blocks_alone(settings, run):
     after = tpn.load_encoder(train(make_plan(None, settings | {"finetune": 2})).outcome.folder).state_dict()
     changed = {name for name in after if not torch.equal(before[name], after[name])}
     assert {name.split(".")[1] for name in changed} == {"2", "3"} and not any("running" in name for name in changed)
+
+
+def test_a_frozen_encoder_starts_as_the_fine_tuned_one_that_it_is_compared_with(settings, run, capsys):
+    plans = [make_plan("finetune", settings | {"finetune": count}) for count in (0, 1)]
+    assert torch.equal(*(task_of(plan).model.networks[0].linear.weight for plan in plans))
+    before, after = (tpn.load_encoder(each).state_dict() for each in (run, train(plans[0]).outcome.folder))
+    assert all(torch.equal(before[name], after[name]) for name in after)
+    flags = ["--encoder", run, "--data", settings["data"], "--steps", 2, "--config", "finetune"]
+    flat.main(list(map(str, [*flags, "--compare", "finetune=0,1", "--seeds", 1])))
+    assert (table := capsys.readouterr().out).count("trained in an earlier run") == 2 and "outside" not in table
 
 
 @pytest.mark.parametrize(("name", "count"), [("vit_tiny_patch16_224", 12), ("resnet18", 8)])

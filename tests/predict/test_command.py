@@ -110,7 +110,7 @@ def test_the_model_is_loaded_only_for_a_new_image_and_its_versions_never_mix(fla
     Path("pool/empty.jpg").touch()
     printed(predict, capsys, *flags)
     monkeypatch.setattr(EncoderSource, "encoder", None)
-    assert "Embedding 0 new images; the cache has 38" in printed(predict, capsys, *flags)[1]
+    assert "Embedding" not in printed(predict, capsys, *flags)[1]
     monkeypatch.setattr(EncoderSource, "encoder", property(lambda source: source.file.encoder()))
     monkeypatch.setattr(EncoderSource, "fingerprint", "newer")
     save_image(Path("pool/new.png"), pattern_images(1)[0][0])

@@ -6,6 +6,7 @@ from torch import nn
 
 from tests.helpers import error
 from tpn.runner.config import Optimiser
+from tpn.runner.device import precision
 from tpn.runner.optim import ScheduledOptimiser, learning_rate, orthogonalise, update_average
 
 
@@ -53,7 +54,8 @@ def test_the_average_is_short_at_first_and_then_takes_its_decay():
     assert averaged.running_mean.item() == pytest.approx(0.9001)
 
 
-def test_muon_follows_pytorchs():
+@pytest.mark.parametrize("mixed", [False, True])
+def test_muon_follows_pytorchs(mixed):
     ours = nn.Linear(96, 48, bias=False)
     theirs, start = copy.deepcopy(ours), ours.weight.detach().clone()
     optimiser = ScheduledOptimiser(ours, Optimiser("muon", 0.01, 0.1, "halving"))
@@ -61,7 +63,8 @@ def test_muon_follows_pytorchs():
     for step in range(4):
         ours.weight.grad = torch.randn(48, 96)
         theirs.weight.grad = ours.weight.grad.clone()
-        optimiser.step(step, 1000)
+        with precision(mixed):
+            optimiser.step(step, 1000)
         muon.step()
     assert error(ours.weight - start, theirs.weight - start) < 0.05  # theirs is in bfloat16
 

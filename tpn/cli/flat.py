@@ -71,5 +71,5 @@ def _train(run: RunFlags, overrides: Settings, baseline: bool | None) -> None:
             f"The labelled ones alone give {alone.error:.2f}%, with the same network and steps"
         )
     if result.pretraining:
-        text += f". The encoder {result.pretraining} was pretrained on outside data, and may have seen these images"
+        text += f". The encoder {result.pretraining} was {result.origin}, and may have seen these images"
     report(run.json, figures, f"{text}. The run is in {folder}.")

@@ -155,9 +155,9 @@ def _fill(
 ) -> dict[str, str]:
     """Add what the main process's cache lacks, with all the processes embedding. Returns the reasons for what fails."""
     new, broken = from_main(lambda: _lacking(cache, keys, read, runtime, any_version and not source.is_known))
-    log.info("Embedding %s; the cache has %d.", counted(len(new), "new image"), len(keys) - len(new) - len(broken))
     if not new:
         return broken
+    log.info("Embedding %s; the cache has %d.", counted(len(new), "new image"), len(keys) - len(new) - len(broken))
     embed, size, fingerprint = runtime()
     check_same(fingerprint)  # Machines may differ in precision, and in their batches with their cores.
     size, shape, done, saved_at = from_main(lambda: size), source.shape, list[Embedding](), time.monotonic()

@@ -13,6 +13,8 @@ def thaw_last(encoder: Encoder, count: int) -> Encoder:
     BatchNorm keeps its statistics everywhere: a few labels and small batches would spoil them.
     """
     learning, found = list(encoder.freeze().network.parameters()), blocks(encoder.network)
+    if not count:
+        return encoder
     if count < len(found):
         first = next(found[-count].parameters())
         learning = learning[[weight is first for weight in learning].index(True) :]

@@ -6,14 +6,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import timm
 import torch
 import torch.nn.functional as F
-from timm.models._hub import load_model_config_from_hf, load_model_config_from_path
 from torch import Tensor, nn
 
 from episodes.errors import InputError
 from tpn.encoders.config import Architecture
+
+try:
+    import timm
+    from timm.models._hub import load_model_config_from_hf, load_model_config_from_path
+except RuntimeError as error:  # as from PyPI's torchvision beside the CPU build of torch
+    raise InputError(
+        f"timm cannot be loaded ({error}); install torch and torchvision together, as pytorch.org shows."
+    ) from error
 
 LARGEST_OWN_SIZE, USUAL_SIZE = 384, 224
 # By the tag of the weights. timm pools these otherwise than their authors do.
@@ -79,7 +85,8 @@ def _config(name: str) -> tuple[dict[str, Any], str, dict[str, Any]]:
             about, architecture, arguments = read(place)
         return timm.models.PretrainedCfg().to_dict() | about, architecture, arguments
     if place or not timm.is_model_pretrained(name):
-        close = difflib.get_close_matches(name, timm.list_pretrained() if "." in name else timm.list_models(), 1, 0.5)
+        names = timm.list_pretrained() if "." in name else timm.list_models()
+        close = [each for each in names if name in each] or difflib.get_close_matches(name, names, 1, 0.5)
         remedy = f"did you mean {close[0]}?" if close else "timm.list_pretrained() gives the names."
         remedy = f"give the file as {name}.py." if Path(f"{name}.py").is_file() else remedy
         raise InputError(f"There is no run at {name}, and timm has no pretrained model of that name; {remedy}")

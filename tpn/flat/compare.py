@@ -64,7 +64,7 @@ def compare(
             return None
         validation = 100 - result.outcome.kept.get("val_accuracy", math.nan)
         task = f"{plan.data.store.name} with {len(plan.data.labelled)} labels"
-        network = _network(plan.config) + ", pretrained on outside data" * bool(result.pretraining)
+        network = ", ".join(filter(None, [_network(plan.config), result.origin]))
         return Trial(result.outcome, task, network, result.error, validation, result.worst_class_error)
 
     pick_device(device)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from episodes.config import Augment, check_range
 from episodes.errors import InputError
-from tpn.encoders.config import BUILT_IN
+from tpn.encoders.config import BUILT_IN, kind_of
 from tpn.plugins import check_name, shipped_names
 from tpn.runner.config import Optimiser, RunConfig
 
@@ -57,9 +57,9 @@ class FlatConfig(RunConfig):
     cached_views: int | None = None
     """Freeze the encoder, embed each image and so many strong views of it once, and train on those vectors."""
     finetune: int = 0
-    """How many of such an encoder's last blocks learn."""
+    """How many of a trained encoder's last blocks learn. With as many as it has, or more, all of it does."""
     neighbours: int = 0
-    """With either of those, the edges of each image in a graph of the pool's vectors. 0 makes no graph."""
+    """With a trained encoder, the edges of each image in a graph of the pool's vectors. 0 makes no graph."""
     unlabelled: str | None = None
     """More unlabelled images: a folder, or an .npz file."""
     labels: int | float | str | None = None
@@ -100,10 +100,13 @@ class FlatConfig(RunConfig):
         check_range(self, 1, names="labelled_passes unlabelled_passes")
         check_range(self, 0, names="survey hints finetune")
         check_range(self, 0, 100, names="cached_views neighbours")
-        if self.finetune and (self.cached_views is not None or self.encoder_name in BUILT_IN):
-            raise InputError("`finetune` needs a trained `encoder`, and no `cached_views`; give it `config=finetune`.")
-        if self.extra_views and self.cached_views is not None:
-            raise InputError("With `cached_views` the encoder stays as it is; leave out `extra_views`.")
+        if self.finetune and self.encoder_name in BUILT_IN:
+            raise InputError("`finetune` needs a trained `encoder`: a model of timm's, or a run.")
+        if self.cached_views is not None and (self.finetune or self.extra_views):
+            raise InputError(
+                f"This recipe, or `cached_views`, trains on cached vectors, which rules out "
+                f"`{'finetune' if self.finetune else 'extra_views'}`; leave that out, or give `config=finetune`."
+            )
         if self.zca and self.network.standardise:
             raise InputError("`zca` standardises the input too; turn off either that or `network.standardise`.")
         check_range(self, 0, 1, names="ramp smoothing average")
@@ -112,3 +115,8 @@ class FlatConfig(RunConfig):
     @property
     def encoder_name(self) -> str:
         return self.encoder or self.network.name
+
+    @property
+    def encoder_is_trained(self) -> bool:
+        """A model of timm's or a run always is. Any other is taken to be if it is to be cached or fine-tuned."""
+        return kind_of(self.encoder_name) in ("timm", "model") or self.cached_views is not None or bool(self.finetune)

@@ -44,15 +44,15 @@ def set_up(plan: FlatPlan, networks: int, device: torch.device, progress: Progre
     source = EncoderSource(config.encoder_name, config.size, data.store.channels)
     if config.cached_views is not None:
         return _on_vectors(plan, networks, Vectors(source.as_it_is(), data, config, device, progress))
-    vectors = Vectors(source, data, config, device, progress) if config.finetune else None
+    vectors = Vectors(source, data, config, device, progress) if config.encoder_is_trained else None
     options = {"width": config.network.width, "growth": config.network.growth, **_input_options(plan)}
 
     def new_network() -> Network:
         encoder = _learning_from(plan, source.build(**options))
         encoder.add_views(config.extra_views, bool(config.mirror))
-        if vectors:  # A random layer's gradients would spoil the encoder before it had learned anything.
+        if vectors:  # A random layer is slow to learn from a few labels, and its gradients would spoil the encoder.
             return vectors.on_pixels(thaw_last(encoder, config.finetune), [CosineLayer(vectors.start)])
-        return Network(encoder.freeze(source.kind in ("timm", "model")), len(data.store.class_names))
+        return Network(encoder, len(data.store.class_names))
 
     with seeded(config.seed, "weights"):
         model = FlatModel(config.network, (new_network() for _ in range(networks)))

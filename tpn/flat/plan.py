@@ -10,7 +10,7 @@ from episodes.errors import InputError
 from episodes.sampling.semi import Division, divide_store, parse_labels
 from episodes.store import UNLABELLED, Store
 from episodes.strokes import has_strokes
-from tpn.encoders.config import absolute_name, kind_of
+from tpn.encoders.config import absolute_name
 from tpn.flat.config import SMALLEST_SIZE, FlatConfig
 from tpn.planning import LARGEST_THUMBNAIL, prepare
 from tpn.plugins import absolute_plugin
@@ -35,8 +35,8 @@ def make_plan(recipe: str | None, overrides: Settings) -> FlatPlan:
     """`overrides` win over `recipe`, a name or a file. With no recipe, the data chooses one."""
     run = prepare(FlatConfig, "flat", recipe, overrides, SMALLEST_SIZE, default_recipe)
     config, store = run.config, run.store
-    if config.neighbours and config.cached_views is None and not config.finetune:
-        raise InputError("A graph needs a trained `encoder` with `cached_views` or `finetune`; give `neighbours=0`.")
+    if config.neighbours and not config.encoder_is_trained:
+        raise InputError("A graph needs a trained `encoder`; give one, or `neighbours=0`.")
     if config.method in LABELS_ALONE:  # The graph is made of the unlabelled images.
         config = replace(config, neighbours=0)
     labels = None if config.labels is None else parse_labels(config.labels)
@@ -47,8 +47,11 @@ def make_plan(recipe: str | None, overrides: Settings) -> FlatPlan:
     if run.seen and (known := np.isin(store.hashes[data.test], run.seen.hashes)).any():
         if known.all():
             raise InputError(f"The encoder was trained on all the test images of {store.name}; use other `data`.")
-        log.warning("Left out %d test images that the encoder was trained on.", known.sum())
         data = replace(data, test=data.test[~known])
+        log.warning(
+            "Left out %d test images that the encoder was trained on. The rest are of %d of the %d classes.",
+            *(known.sum(), len(np.unique(store.labels[data.test])), len(store.class_names)),
+        )
     if run.seen and (known := np.isin(store.hashes[data.sample(len(data.pool))], run.seen.hashes)).any():
         log.warning(
             "The encoder was trained on %d of the pool's images, so more labels than these may count.", known.sum()
@@ -65,7 +68,7 @@ def default_recipe(config: FlatConfig, store: Store) -> str:
     extra = len(open_unlabelled(config.unlabelled, store).labels) if config.unlabelled else 0
     if config.finetune:
         return "finetune"
-    if kind_of(config.encoder_name) in ("timm", "model") or config.cached_views is not None:
+    if config.encoder_is_trained:
         kind = "pretrained"
     else:
         kind = "grey" if store.is_small_and_grey and has_strokes(store) else "photos"

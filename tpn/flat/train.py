@@ -40,6 +40,12 @@ class FlatResult:
     pretraining: str = ""
     """The name of the outside weights or of the earlier run that the encoder has or started from, if any."""
 
+    @property
+    def origin(self) -> str:
+        """Say what the encoder knew before the run, if anything."""
+        earlier = kind_of(self.pretraining) == "model"
+        return ("trained in an earlier run" if earlier else "pretrained on outside data") if self.pretraining else ""
+
 
 def train(
     plan: FlatPlan,

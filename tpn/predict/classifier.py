@@ -1,5 +1,6 @@
 """A classifier that lasts: an encoder, a fitted head and the classes' names."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -28,6 +29,8 @@ from tpn.predict.readout import Readout, distil
 from tpn.predict.session import Session
 from tpn.processes import from_main
 from tpn.runner.device import pick_device
+
+log = logging.getLogger(__name__)
 
 CLOSE_CALL = 0.5  # between the top two logits
 
@@ -127,6 +130,7 @@ class Classifier:
         if not is_exact and (
             close := {name: images[name] for name, index in embedded.indices.items() if is_close[index]}
         ):
+            log.info("Close calls are checked in float32.")
             exact = embed_files(self.source, close, cache, self.device, self.levels, exact=True)
             indices = {exact.indices[name]: embedded.indices[name] for name in close}
             logits[list(indices.values())] = self.readout(torch.from_numpy(exact.vectors[list(indices)]))

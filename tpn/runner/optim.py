@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from tpn.runner.config import Optimiser
+from tpn.runner.device import encode
 
 MOMENTUM = 0.9
 MUON_FROM = 32  # rows and columns
@@ -72,7 +73,7 @@ def learning_rate(config: Optimiser, done: int, steps: int) -> float:
 class Muon(torch.optim.Optimizer):
     """Nesterov momentum, made orthogonal (Jordan et al. 2024) and scaled to the size of Adam's steps (Liu et al. 2025).
 
-    PyTorch's own Muon refuses convolutions and works in bfloat16, which most CPUs only emulate.
+    It works in the run's precision. PyTorch's own refuses convolutions and takes bfloat16 even where it is emulated.
     """
 
     @torch.no_grad()
@@ -82,7 +83,7 @@ class Muon(torch.optim.Optimizer):
             if not (state := self.state[weight]):
                 state["momentum_buffer"] = torch.zeros_like(weight)
             velocity = state["momentum_buffer"].lerp_(weight.grad, 1 - MOMENTUM)
-            update = orthogonalise(weight.grad.lerp(velocity, MOMENTUM).flatten(1))
+            update = encode(orthogonalise, weight.grad.lerp(velocity, MOMENTUM).flatten(1))
             weight.mul_(1 - group["lr"] * group["weight_decay"])
             weight.sub_(update.view(weight.shape), alpha=group["lr"] * 0.2 * max(update.shape) ** 0.5)
 

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import torch
 
-from episodes.errors import InputError
 from tpn.flat.batch import Batch
 from tpn.flat.method import Method, Terms
 from tpn.flat.model import FlatModel
@@ -31,13 +30,11 @@ class DCC(Method):
     diversity: Weight = 0.0
     """Not in the paper: the weight of `early_diversity`, against one class swallowing another."""
     teacher: bool = False
-    """Not in the paper: the averaged weights make the guesses, and SCPL is estimated from a few of the weak views."""
+    """Not in the paper: averaged weights, if the run has any, make the guesses, and SCPL takes a few weak views."""
 
     def loss(self, model: FlatModel, batch: Batch) -> Terms:
         weak = batch.weak()
-        if self.teacher:
-            if batch.teacher is None:
-                raise InputError("With `options.teacher`, dcc learns from the averaged weights; set `average` above 0.")
+        if self.teacher and batch.teacher is not None:
             guess = batch.teacher.eval().guess(weak)
             labelled, q, p = model.together(batch.labelled(), batch.strong(), weak[::SCPL_EVERY])
         else:  # The weak view has BatchNorm's statistics to itself. With the strong view's, its guesses drift.
