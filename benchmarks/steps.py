@@ -14,7 +14,7 @@ from tpn.fewshot.plan import make_plan
 from tpn.runner.device import has_bfloat16
 
 FEWSHOT = {"paper": (84, 3), "photos": (84, 3), "photos-long": (84, 3), "thumbnails-long": (32, 3), "small": (28, 1)}
-FLAT = {"grey": (28, 1), "grey-long": (28, 1), "photos": (32, 3), "photos-long": (32, 3)}
+FLAT = {"grey": (28, 1), "grey-long": (28, 1), "photos": (32, 3), "photos-long": (32, 3), "photos-large": (32, 3)}
 ROUNDS = 15
 
 

@@ -82,6 +82,8 @@ def train(
     saved, parts = check_out(folder, resume), _named(encoder=encoder, head=head)
     recipe, settings = str(config) if config else saved, _named(data=data, method=method, **settings)
     if method is None and "method" not in (read_recipe("fewshot", recipe) if recipe else {}):
+        if "labels" in settings:
+            raise InputError("`labels` is for one classifier; give a `method` too, such as dcc.")
         plan = fewshot_plan.make_plan(recipe, merge(settings, {"model": parts} if parts else {}))
         outcome = fewshot.train(plan, folder, resume, device)
         return Run(outcome.folder, outcome.step, outcome.kept.get("val_accuracy"))

@@ -1,9 +1,12 @@
 # The default for 30,000 or more images of over 48 px to train on.
-steps: 28000
-validate_every: 7000
+steps: 38000
+validate_every: 9500
 validation_episodes: 2000
-zca: true
-extra_views: [{mirror: true}, {crop: 0.2, scale: 0.67, mirror: true}, {crop: 0.4, scale: 0.67}]
+extra_views:
+  - {scale: 1.33, mirror: true}
+  - {scale: 1.33, crop: 0.2}
+  - {scale: 0.67, crop: 0.4, mirror: true}
+  - {scale: 0.76}
 model: {pooling: covariance, head: graph_kmeans, neighbours: 10, alpha: 0.2, learn_alpha: true}
 phases:
   - task: classifier

@@ -66,7 +66,7 @@ def test_features_are_cached_for_the_same_weights_only(run, patterns, caplog):
     caplog.set_level("INFO")
     store, rows, cpu = open_store(patterns), np.arange(17), torch.device("cpu")
     first, second = (embed_store(EncoderSource(run), store, rows, cpu) for _ in range(2))
-    assert "Embedding 0 new" in caplog.messages[-1] and torch.equal(first.sigma, second.sigma)
+    assert caplog.text.count("Embedding") == 1 and torch.equal(first.sigma, second.sigma)
     trained = Trained.load(run)
     assert error(first.sigma, embed(trained.model.encoder, store, rows).sigma) < 0.02  # perhaps in bfloat16
     trained.model.encoder.network[0].norm.running_mean += 1

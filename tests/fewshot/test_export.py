@@ -14,7 +14,7 @@ from tpn.fewshot.trained import Trained
     ("recipe", "head"), [("paper", "tpn"), ("photos-large", "graph_kmeans"), ("paper", "context_graph")]
 )
 def test_an_exported_model_takes_other_numbers_of_images(quick, recipe, head):
-    run = train(make_plan(recipe, quick | {"steps": 2, "model": {"head": head}})).folder
+    run = train(make_plan(recipe, quick | {"steps": 2, "zca": head == "graph_kmeans", "model": {"head": head}})).folder
     torch.export.save(export(run), "model.pt2")
     program, model = torch.export.load("model.pt2").module(), Trained.load(run).model
     for shot, count in ((1, 1), (1, 4), (4, 50), (2, 150)):

@@ -11,6 +11,7 @@ import timm
 import torch
 
 import tpn
+from episodes.errors import InputError
 from tests.helpers import assert_same_weights, pattern_images, printed, refusal
 from tpn.cli import flat
 from tpn.encoders.finetuning import blocks
@@ -58,6 +59,11 @@ def test_views_are_embedded_once_for_all_methods_and_seeds(settings, caplog):
     assert len(task.inputs.strong.unique(dim=0)) > 400 and other.inputs.strong.shape == (480, task.inputs.weak.shape[1])
     batch = task.batch(Step(0, 0))
     assert torch.equal(batch.weak(), batch.weak()) and not torch.equal(batch.strong(), batch.strong())
+
+
+def test_labels_without_a_method_are_refused(settings):
+    with pytest.raises(InputError, match="give a `method` too"):
+        tpn.train(**settings)
 
 
 def test_a_strong_view_is_a_near_neighbour(settings):

@@ -32,7 +32,7 @@ def test_a_model_gives_the_vectors_of_its_cache_and_its_table_is_read(expected, 
     caplog.set_level("INFO")
     assert [row.label for row in read_table(Path(f"{name}.csv")).rows] == expected[name]["labels"]
     assert len(tpn.label_images(["known", f"{name}.csv"], "pool", encoder=name).rows) == len(expected[name]["labels"])
-    assert "Embedding 0 new" in caplog.text
+    assert "Embedding" not in caplog.text
     released = tpn.embed(["known", "pool"], name)
     shutil.rmtree("cache")
     assert error(tpn.embed(["known", "pool"], name), released) < 1e-4 and "Embedding 30 new" in caplog.text
