@@ -20,7 +20,7 @@ def bursts(sizes, name="bursts.npz", seed=0, **arrays):
     """Frames differ by a shift, exposure and noise. Returns the store, and each frame's burst."""
     rng, burst = np.random.default_rng(seed), np.arange(len(sizes)).repeat(sizes)
     scenes = [Image.fromarray(rng.integers(30, 200, (7, 7, 3), np.uint8)).resize((132, 132)) for _ in sizes]
-    corners = rng.integers(0, 3, (len(burst), 2))
+    corners = rng.integers(0, 3, (len(burst), 2)).tolist()  # Pillow refuses a box of NumPy integers.
     frames = [
         scenes[n].crop((x, y, x + 128, y + 128)).resize((32, 32)) for n, (x, y) in zip(burst, corners, strict=True)
     ]

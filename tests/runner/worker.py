@@ -11,6 +11,7 @@ from tpn.fewshot import train as fewshot
 from tpn.flat import plan as flat_plan
 from tpn.flat import train as flat
 from tpn.flat.config import method_names
+from tpn.nets.zca import ZCA
 from tpn.processes import from_main, joined, world
 
 DATA, CPU = sys.argv[1], torch.device("cpu")
@@ -53,7 +54,7 @@ def outcome(name):
         validation = phase.task.validate(phase.task.model.eval())
     for module in filter(None, (phase.task, runner.averaged)):
         for first in module.double().modules():
-            if isinstance(first, torch.nn.Conv2d | torch.nn.Sequential):
+            if isinstance(first, torch.nn.Conv2d | torch.nn.Sequential | ZCA):
                 first.register_forward_pre_hook(lambda _, inputs: inputs[0].double())
     figures = runner.gradients(phase, 0)
     gradients = {key: weight.grad for key, weight in phase.task.named_parameters() if weight.grad is not None}
